@@ -1,0 +1,183 @@
+"""The dataclasses that cross between the parts."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+Progress = Callable[[str, int, int], None]
+"""Told (what, done, total) during long work. It may raise ``Stopped``."""
+
+
+def silent(what: str, done: int, total: int) -> None:
+    """The ``Progress`` that shows nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Attribution:
+    """What a method returns."""
+
+    map: np.ndarray
+    """H×W, signed, summed over bands."""
+    bands: np.ndarray | None = None
+    """Each band's share of the absolute attribution, from methods that tell bands apart."""
+    mask: np.ndarray | None = None
+    """H×W bool: pixels that alone keep the class."""
+    necessary: np.ndarray | None = None
+    """H×W bool: top-ranked pixels whose removal changes the class."""
+    fill: np.ndarray | None = None
+    """C×H×W: what stood in for hidden pixels, where that was not the blank image."""
+    note: str | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Explanation(Attribution):
+    """An attribution with what it takes to score it or make it again."""
+
+    method: str
+    target: int
+    model_calls: int
+    seconds: float
+    seed: int = 0
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Score:
+    """A value, or the reason why there is none."""
+
+    value: float | None
+    reason: str | None = None
+    parts: Mapping[str, "Score"] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Framing:
+    """How an image file becomes the pixels that a model is given."""
+
+    size: int
+    bands: int
+    sensor: bool = False
+    """Measurements keep their values. Pictures are scaled so that white is 1."""
+    crop: int | None = None
+    """Side of the central square that is kept, in the file's pixels. None keeps the whole image."""
+
+
+@dataclass(frozen=True)
+class Look:
+    """How pixels are shown, and which bands the Otsu region is taken from."""
+
+    names: tuple[str, ...] = ("red", "green", "blue")
+    shown: tuple[int, ...] = (0, 1, 2)
+    low: tuple[float, ...] = (0.0, 0.0, 0.0)
+    high: tuple[float, ...] = (1.0, 1.0, 1.0)
+    radar: bool = False
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """A model as set up for one dataset. Its id changes with the pixels, the weights and the training."""
+
+    id: str
+    dataset: str
+    model: str
+    classes: tuple[str, ...]
+    framing: Framing
+    look: Look
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    weights: str
+    """Digest of the backbone's weights."""
+    region: str = "otsu"
+    """Where the region of interest comes from: ``otsu``, ``masks`` or ``boxes``."""
+    own: bool = False
+    """The user's own model, evaluated as it is. Its weights are not in the results file."""
+    grid: int | None = None
+    """Side of the layer that HiResCAM reads."""
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """One seed's linear head and its test accuracy. An own model has an accuracy and no weights."""
+
+    seed: int
+    weight: np.ndarray | None
+    bias: np.ndarray | None
+    accuracy: float
+    train_images: int
+    test_images: int
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One test image, framed for a classifier."""
+
+    name: str
+    label: int
+    key: str
+    """What its random draws are keyed by."""
+    pixels: np.ndarray | None
+    """H×W×C: uint8 for 8-bit pictures, else float32 with NaN for no data. None if left out of the file."""
+    region: np.ndarray | None = None
+    """H×W bool, where the dataset gives a mask or a box."""
+
+
+@dataclass(frozen=True)
+class StoredStudy:
+    id: str
+    name: str
+    classifier: Classifier
+    settings: dict[str, dict[str, Any]]
+    recipe: dict[str, Any]
+    """The study file that reproduces it."""
+    provenance: list[dict[str, Any]]
+    """One entry for each set-up that computed some of it."""
+
+
+@dataclass(frozen=True, eq=False)
+class MapRow:
+    seed: int
+    method: str
+    target: int
+    probability: float
+    map: np.ndarray | None
+    bands: np.ndarray | None = None
+    seconds: float | None = None
+    model_calls: int | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class ScoreRow:
+    seed: int
+    method: str
+    metric: str
+    value: float | None
+    reason: str | None = None
+    failed: bool = False
+    """An error, as against a score that does not exist. The next run tries it again."""
+
+
+@dataclass(frozen=True, eq=False)
+class LimeFit:
+    """LIME's linear model of one class's probability."""
+
+    weights: np.ndarray
+    fit: float
+    """Weighted R² on LIME's own samples."""
+
+
+@dataclass(frozen=True, eq=False)
+class LimeRun:
+    """All that the explorer keeps for one image and segmenter."""
+
+    image: str
+    segments: np.ndarray
+    probabilities: np.ndarray
+    fits: Mapping[int, LimeFit]
+    """For the true and the predicted class."""
+
+    @property
+    def predicted(self) -> int:
+        return int(self.probabilities.argmax())
