@@ -225,6 +225,7 @@ METRICS: dict[str, Metric] = {
         "The map's total is set against how far the image lifts the answer above a blank one. "
         "0 is an exact match, and 0.5 stands for any plain miss.",
         "Only some methods are built to add up; the others tie at 0.5.",
+        parts=("axiomatic_close",),
     ),
     "sufficient_area": Metric(
         "Sufficient area",
@@ -257,6 +258,15 @@ METRICS: dict[str, Metric] = {
     ),
     "faithfulness_regions": _scale("Faithful (regions)", "large regions"),
     "faithfulness_pixels": _scale("Faithful (pixels)", "single pixels"),
+    "axiomatic_close": Metric(
+        "Adds up within 5%",
+        "Share of images where the map's total is within 5% of the rise in the answer",
+        "Completeness within 5%",
+        "higher",
+        "1 where the map's total is within 5% of the rise in the answer, else 0.",
+        "",
+        "part",
+    ),
 }
 RANKED = tuple(name for name, metric in METRICS.items() if metric.role == "ranked")
 SELECTABLE = tuple(name for name, metric in METRICS.items() if metric.role != "part")

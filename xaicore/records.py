@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,6 +41,7 @@ class Explanation(Attribution):
     seconds: float
     seed: int = 0
     settings: Mapping[str, Any] = field(default_factory=dict)
+    layer: str | None = None
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,14 @@ class StoredStudy:
     """One entry for each set-up that computed some of it."""
 
 
+class Cell(NamedTuple):
+    """One unit of work on a given image of a given study."""
+
+    seed: int
+    method: str
+    metric: str
+
+
 @dataclass(frozen=True, eq=False)
 class MapRow:
     seed: int
@@ -157,6 +166,13 @@ class ScoreRow:
     reason: str | None = None
     failed: bool = False
     """An error, as against a score that does not exist. The next run tries it again."""
+
+
+class Finished(NamedTuple):
+    """Rows of one image that are stored together, or not at all."""
+
+    maps: list[MapRow]
+    scores: list[ScoreRow]
 
 
 @dataclass(frozen=True, eq=False)

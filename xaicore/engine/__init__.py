@@ -1,0 +1,1 @@
+"""Everything that needs torch: models, methods, metrics, and the sharing of passes between them."""

@@ -1,0 +1,99 @@
+"""A frozen network, run in stages and in batches."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from xaicore.engine.device import is_out_of_memory
+from xaicore.errors import UserError
+
+T = TypeVar("T")
+
+
+@dataclass
+class Meter:
+    """Work done inside a backbone and its randomised copies."""
+
+    passes: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(eq=False)
+class Backbone:
+    """``module`` gives features for a head, or logits where the user's model is taken whole."""
+
+    module: nn.Module
+    name: str
+    device: torch.device
+    batch: int
+    """For passes without gradients. It has no effect on any value."""
+    gradient_batch: int
+    stages: tuple[str, ...] = ("",)
+    """Submodules that, run in turn, do what ``module`` does."""
+    layer: str | None = None
+    """The layer that the user chose for HiResCAM and Grad-CAM."""
+    pad: bool = False
+    """Run a lone image twice over: CPU kernels round a batch of one differently from any other."""
+    meter: Meter = field(default_factory=Meter)
+    lock: Any = field(default_factory=threading.RLock)
+    """Visitors share a model, and a hook set by one would see another's pass."""
+    memo: dict[object, Any] = field(default_factory=dict)
+
+    @cached_property
+    def _modules(self) -> list[nn.Module]:
+        return [self.module.get_submodule(name) for name in self.stages]
+
+    @contextmanager
+    def working(self, passes: int) -> Iterator[None]:
+        with self.lock:
+            started = time.perf_counter()
+            yield
+            if self.device.type != "cpu":
+                torch.accelerator.synchronize(self.device)
+            self.meter.passes += passes
+            self.meter.seconds += time.perf_counter() - started
+
+    def run(self, inputs: Tensor, start: int, stops: set[int]) -> dict[int, Tensor]:
+        """Feed stage ``start``, and return the activations after each count of stages in ``stops``."""
+        count, kept = len(inputs), {}
+        values = torch.cat([inputs, inputs]) if self.pad and count == 1 else inputs
+        with self.working(count), torch.no_grad():
+            for done in range(start + 1, max(stops) + 1):
+                values = self._modules[done - 1](values)
+                if done in stops:
+                    kept[done] = values[:count].clone()  # the next stage may work in place
+        return kept
+
+    def in_batches(self, count: int, work: Callable[[slice], T], size: str = "batch") -> Iterator[T]:
+        """Do ``work`` on slices of ``range(count)``, with smaller ones from when memory runs out."""
+        done = 0
+        while done < count:
+            part = slice(done, min(count, done + getattr(self, size)))
+            try:
+                result = work(part)
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+                if part.stop - done == 1:
+                    raise UserError(f"One image does not fit in memory on {self.device}.") from error
+                setattr(self, size, (part.stop - done) // 2)
+                continue
+            done = part.stop
+            yield result
+
+    def features(self, images: np.ndarray) -> np.ndarray:
+        """N×F for normalised N×C×H×W images."""
+        last = len(self.stages)
+
+        def work(part: slice) -> np.ndarray:
+            return self.run(torch.tensor(images[part], device=self.device), 0, {last})[last].cpu().numpy()
+
+        return np.concatenate(list(self.in_batches(len(images), work)))

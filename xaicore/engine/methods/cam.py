@@ -1,0 +1,37 @@
+"""What class activation maps share: a spatial layer's activations and gradients, and enlarging."""
+
+import torch
+from captum.attr import LayerGradientXActivation
+from torch import Tensor
+from torch.nn import functional
+
+from xaicore.engine.models.layers import as_grid, spatial_layer
+from xaicore.engine.subject import Subject
+from xaicore.errors import NotApplicable, brief
+from xaicore.records import Attribution
+
+
+def layer_terms(subject: Subject) -> tuple[Tensor, Tensor]:
+    """Activations and the target's gradients at the spatial layer, each channels×h×w."""
+    backbone = subject.probe.backbone
+    layer = backbone.module.get_submodule(spatial_layer(backbone, subject.x)[0])
+    seen: list[Tensor] = []
+    with subject.model() as model, layer.register_forward_hook(lambda *call: seen.append(call[2].clone())):
+        method = LayerGradientXActivation(lambda x: model(x.clone()), layer, multiply_by_inputs=False)
+        try:
+            # With frozen weights, only an input that asks for gradients gives the layer any.
+            gradients = method.attribute(subject.x[None].clone().requires_grad_(), subject.target)
+        except RuntimeError as error:
+            if "grad" not in str(error) and "in the graph" not in str(error):
+                raise
+            raise NotApplicable(f"The model gives no gradients at that layer ({brief(error)}).") from error
+    assert isinstance(gradients, Tensor)
+    grids = [as_grid(values.detach(), subject.shape) for values in (seen[0], gradients)]
+    assert grids[0] is not None and grids[1] is not None
+    return grids[0].cpu().double(), grids[1].cpu().double()
+
+
+def enlarged(cells: Tensor, shape: tuple[int, int]) -> Attribution:
+    """Each cell's value is spread over its pixels, so that sums over regions keep their meaning."""
+    smooth = functional.interpolate(cells[None, None], shape, mode="bilinear")[0, 0]
+    return Attribution((smooth * torch.numel(cells) / torch.numel(smooth)).numpy())

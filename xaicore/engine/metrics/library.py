@@ -1,0 +1,14 @@
+"""Quantus, importable on a server."""
+
+import sys
+import types
+
+try:
+    import cv2  # noqa: F401
+except ImportError:
+    # Quantus installs OpenCV's GUI build, which fails without libGL, for perturbations that we never use.
+    sys.modules["cv2"] = types.ModuleType("cv2")
+
+import quantus
+
+__all__ = ["quantus"]

@@ -1,0 +1,106 @@
+"""Pretrained networks from timm."""
+
+import hashlib
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor, nn
+
+from xaicore import catalog
+from xaicore.engine import device as devices
+from xaicore.engine.backbone import Backbone
+from xaicore.engine.models import stages
+from xaicore.errors import UserError, brief, unknown
+
+# The hub's advice on tokens and its retries are noise beside our own message.
+logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A backbone with what its input must be like."""
+
+    backbone: Backbone
+    size: int
+    bands: int
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    weights: str
+    classes: tuple[str, ...] = ()
+
+
+def timm_name(name: str) -> str:
+    if name in catalog.MODELS:
+        return catalog.MODELS[name][1]
+    # timm.is_model would take 'hf-hub:…' too, and a results file must never send us to a stranger's.
+    if ":" in name or "/" in name or not timm.is_model(name):
+        raise unknown("model", name, catalog.MODELS, ", any timm name, hf-hub:owner/name or package.module:function")
+    return name
+
+
+def create(name: str, size: int | None, **options: Any) -> nn.Module:
+    """``timm.create_model``, with ``size`` for the architectures that are built for one."""
+    try:
+        if size and getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False):
+            options["img_size"] = size
+        with torch.random.fork_rng([]):
+            return timm.create_model(name, **options).eval()
+    except Exception as error:  # the hub, its HTTP client and timm each have errors of their own
+        raise UserError(
+            f"Could not get {name} ({brief(error)}). Pretrained weights are downloaded from huggingface.co "
+            "on first use: check the name and the connection, or choose another model."
+        ) from error
+
+
+def digest(state: Mapping[str, Tensor]) -> str:
+    summed = hashlib.sha256()
+    for tensor in state.values():
+        summed.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+    return summed.hexdigest()[:16]
+
+
+def to_backbone(module: nn.Module, name: str, bands: int, size: int, device: torch.device) -> Backbone:
+    module = module.eval().requires_grad_(False)
+    noise = torch.randn(2, bands, size, size, generator=torch.Generator().manual_seed(0))
+    try:
+        names, _ = stages.split(module.cpu(), noise)
+    except (RuntimeError, AssertionError, ValueError) as error:
+        raise UserError(
+            f"{name} cannot take {bands}-band images of {size} pixels ({brief(error)}). Give its size with --size."
+        ) from error
+    batch = devices.batch_size(device, size * size)
+    return Backbone(module.to(device), name, device, batch, max(2, batch // 2), tuple(names), pad=True)
+
+
+def for_bands(values: tuple[float, ...], bands: int) -> tuple[float, ...]:
+    return tuple(values) if len(values) == bands else (sum(values) / len(values),) * bands
+
+
+def _network(model: Any, name: str, bands: int, size: int, device: torch.device, classes: tuple[str, ...] = ()) -> Network:
+    # Positions are interpolated to the size, and processors round that differently.
+    weights = digest({key: value for key, value in model.state_dict().items() if "pos_embed" not in key})
+    mean, std = (for_bands(model.pretrained_cfg[key], bands) for key in ("mean", "std"))
+    backbone = to_backbone(stages.tuned(model), name, bands, size, device)
+    return Network(backbone, size, bands, mean, std, weights, classes)
+
+
+def features(name: str, bands: int, size: int, device: torch.device) -> Network:
+    """The network without its classifier."""
+    model = create(timm_name(name), size, pretrained=True, num_classes=0, in_chans=bands)
+    return _network(model, name, bands, size, device)
+
+
+def imagenet(name: str, device: torch.device) -> Network:
+    """The network with the classifier that it came with, at its own size."""
+    model: Any = create(timm_name(name), None, pretrained=True)
+    subset = timm.data.infer_imagenet_subset(model)
+    if subset is None:
+        raise UserError(f"{name} comes with no ImageNet classifier. Choose one of: {', '.join(catalog.MODELS)}.")
+    known = timm.data.ImageNetInfo(subset)
+    classes = tuple(known.index_to_description(index).split(",")[0] for index in range(known.num_classes()))
+    bands, size, _ = model.pretrained_cfg["input_size"]
+    return _network(model, name, bands, size, device, classes)

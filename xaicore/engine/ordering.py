@@ -1,0 +1,25 @@
+"""Pixels in a map's order."""
+
+import numpy as np
+
+
+def is_flat(values: np.ndarray) -> bool:
+    return bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
+
+
+def places(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each pixel's place from 0, highest value first. Ties are shuffled: coarse maps are mostly ties."""
+    shuffled = rng.permutation(values.size)
+    order = shuffled[np.argsort(-values.ravel()[shuffled], kind="stable")]
+    ranks = np.empty(values.size, np.int32)
+    ranks[order] = np.arange(values.size)
+    return ranks.reshape(values.shape)
+
+
+def top(ranks: np.ndarray, counts: np.ndarray | list[int]) -> np.ndarray:
+    """One mask for each count, of that many leading pixels."""
+    return ranks < np.asarray(counts)[:, None, None]
+
+
+def equal_steps(pixels: int, steps: int) -> np.ndarray:
+    return np.rint(np.arange(1, steps + 1) * pixels / steps).astype(int)
