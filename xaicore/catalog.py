@@ -374,5 +374,9 @@ def dataset_label(name: str) -> str:
     return DATASETS[name].label if name in DATASETS else name
 
 
+def label(name: str) -> str:
+    return method(name).label
+
+
 def model_label(name: str) -> str:
     return MODELS[name][0] if name in MODELS else name

@@ -181,7 +181,7 @@ class Study:
         for metric in self.metrics:
             if metric not in catalog.SELECTABLE:
                 raise unknown("metric", metric, catalog.SELECTABLE)
-        for name, least in (("images", 1), ("costly_images", 0), ("seeds", 1)):
+        for name, least in (("images", 0), ("costly_images", 0), ("seeds", 1)):
             value = getattr(self, name)
             if value is not None and (type(value) is not int or value < least):
                 raise UserError(f"{name.replace('_', '-')} must be a whole number of at least {least}.")

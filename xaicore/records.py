@@ -129,6 +129,7 @@ class StoredStudy:
     id: str
     name: str
     classifier: Classifier
+    seeds: int
     settings: dict[str, dict[str, Any]]
     recipe: dict[str, Any]
     """The study file that reproduces it."""

@@ -105,6 +105,12 @@ def cuts(backbone: Backbone, head: Head, x: Tensor, settings: Options) -> set[in
     return {_first_stage(backbone, names) for names, _ in plan} - {0, len(backbone.stages)}
 
 
+def forget(backbone: Backbone) -> None:
+    """Free the copies, which hold about twice the backbone's own weights."""
+    for key in [key for key, value in backbone.memo.items() if isinstance(value, Scrambled)]:
+        del backbone.memo[key]
+
+
 def scrambled(backbone: Backbone, head: Head, x: Tensor, settings: Options) -> Iterator[Scrambled]:
     """From the head down. The weights depend on the model's name and the depth alone."""
     plan = _plan(backbone, head, x, settings)

@@ -165,5 +165,9 @@ def _score_rows(cell: Cell, outcome: Score | Exception) -> Iterator[ScoreRow]:
             yield ScoreRow(cell.seed, cell.method, name, part.value, part.reason, failed)
 
 
+def failed_rows(cells: Sequence[Cell], error: Exception) -> Finished:
+    return Finished([], [row for cell in cells for row in _score_rows(cell, error)])
+
+
 def as_input(x: np.ndarray, backbone: Backbone) -> Tensor:
     return torch.from_numpy(x).to(backbone.device)

@@ -8,6 +8,7 @@ from typing import Any
 
 import timm
 import torch
+from huggingface_hub import try_to_load_from_cache
 from torch import Tensor, nn
 
 from xaicore import catalog
@@ -42,11 +43,21 @@ def timm_name(name: str) -> str:
     return name
 
 
+def downloaded(name: str) -> str | None:
+    """The file of a timm model's weights, if it is on this machine."""
+    config = timm.get_pretrained_cfg(name)
+    file = config and config.hf_hub_id and try_to_load_from_cache(config.hf_hub_id, "model.safetensors")
+    return file if isinstance(file, str) else None
+
+
 def create(name: str, size: int | None, **options: Any) -> nn.Module:
     """``timm.create_model``, with ``size`` for the architectures that are built for one."""
     try:
         if size and getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False):
             options["img_size"] = size
+        if options.get("pretrained") and ":" not in name and (file := downloaded(name)):
+            # Otherwise timm asks the hub on every load whether there is a newer one.
+            options["pretrained_cfg_overlay"] = {"file": file, "custom_load": False}
         with torch.random.fork_rng([]):
             return timm.create_model(name, **options).eval()
     except Exception as error:  # the hub, its HTTP client and timm each have errors of their own

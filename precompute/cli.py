@@ -1,0 +1,280 @@
+"""The ``xaibench`` command. Each command imports what it needs, so that help and errors come at once."""
+
+import signal
+import sys
+import time
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from xaicore.config import Study, parse_duration
+from xaicore.errors import UserError
+
+Names = Annotated[list[str] | None, Parameter(consume_multiple=True)]
+Numbers = Annotated[list[float] | None, Parameter(consume_multiple=True, allow_leading_hyphen=False)]
+
+app = App(
+    name="xaibench",
+    help="Measure which explanation of an image classifier can be trusted.",
+    version=lambda: version("xaibench"),
+    default_parameter=Parameter(negative=(), show_default=False),
+    suppress_keyboard_interrupt=False,
+)
+
+
+@app.default
+@app.command
+def dashboard(
+    *,
+    results: Path | None = None,
+    port: int | None = None,
+    host: str = "127.0.0.1",
+    no_browser: bool = False,
+    public: bool = False,
+) -> None:
+    """Open the dashboard.
+
+    Args:
+        results: The file to show. By default results.duckdb in this folder, else the shipped study.
+        port: By default 8501, or the next that is free.
+        host: The address to listen on. Beyond this machine, the link carries a key.
+        no_browser: Only print the link.
+        public: Let in anyone who can reach the address, without a key.
+    """
+    from precompute.launch import serve
+
+    serve(results, host, port, not no_browser, public)
+
+
+@app.command
+def run(
+    study: Path | None = None,
+    *,
+    data: Names = None,
+    model: Names = None,
+    results: Path = Path("results.duckdb"),
+    preset: str | None = None,
+    methods: Names = None,
+    metrics: Names = None,
+    images: int | None = None,
+    costly_images: int | None = None,
+    seeds: int | None = None,
+    size: int | None = None,
+    masks: str | None = None,
+    checkpoint: str | None = None,
+    classes: Names = None,
+    mean: Numbers = None,
+    std: Numbers = None,
+    layer: str | None = None,
+    budget: str | None = None,
+    until_settled: bool = False,
+    device: str = "auto",
+    batch_size: int | None = None,
+    scheduler: str | None = None,
+) -> None:
+    """Run the benchmark. Run again, it computes only what is missing.
+
+    Args:
+        study: A TOML file that describes the study. Options given here override it.
+        data: planted, ucmerced, eurosat, eurosat-rgb, mstar, stl10, a folder, or a CSV file.
+        model: convnext, vit, focalnet, vgg16, resnet18, mobilenet, a timm name, hf-hub:owner/name,
+            or package.module:function.
+        results: The file to add to. By default results.duckdb.
+        preset: quick, standard (the default) or paper.
+        methods: Built-in methods and controls, or package.module:function.
+        metrics: By default all.
+        images: How many test images to score. With 0, only the accuracy is measured.
+        costly_images: How many of them also get robustness and randomisation.
+        seeds: How many heads to train.
+        size: The side of the images that the model sees, in pixels.
+        masks: A folder of masks, named like the images.
+        checkpoint: Your own weights for the model.
+        classes: Your model's classes, in the order of its outputs.
+        mean: Your model's normalisation, one value a band.
+        std: Your model's normalisation, one value a band.
+        layer: The layer that HiResCAM and Grad-CAM read.
+        budget: Stop after this long, as in 10m or 1h30m.
+        until_settled: Stop a study once it has a winner.
+        device: auto, cpu, cuda, cuda:1 or mps.
+        batch_size: Images in one pass. It changes speed and memory, not scores.
+        scheduler: The address of a Dask scheduler.
+    """
+    started = time.monotonic()
+    given = {
+        **{"data": data, "model": model, "preset": preset, "methods": methods, "metrics": metrics},
+        **{"images": images, "costly_images": costly_images, "seeds": seeds, "size": size, "masks": masks},
+        **{"checkpoint": checkpoint, "classes": classes, "mean": mean, "std": std, "layer": layer},
+    }
+    described = _overridden(study, given)
+    seconds = None if budget is None else parse_duration(budget)
+    from precompute import console, runner
+    from xaicore.engine.device import tune_process
+
+    tune_process()
+    with console.progress_bar() as progress:
+        outcome = runner.run(
+            described,
+            results,
+            budget=seconds,
+            until_settled=until_settled,
+            device=device,
+            batch_size=batch_size,
+            scheduler=scheduler,
+            progress=progress,
+            say=console.say,
+            started=started,
+        )
+    if outcome.studies:
+        console.print_ranks(results.expanduser(), outcome.studies)
+        console.say(f"\n{outcome.cells:,} new scores are in {results}. See them with: xaibench --results {results}")
+    for failure, count in outcome.failures.most_common(10):
+        console.say(f"{count} scores failed, and the next run will try them again. {failure}")
+    if outcome.stopped:
+        console.say("The budget is spent. The same command goes on from here" + (", but needs a longer one to score an image." if not outcome.cells else "."))
+
+
+def _overridden(file: Path | None, given: dict[str, object]) -> Study:
+    changes: dict = {key: value for key, value in given.items() if value is not None}
+    return replace(Study.from_toml(file), **changes) if file else Study(**changes)
+
+
+@app.command
+def explain(
+    images: list[Path],
+    /,
+    *,
+    out: Path,
+    method: Names = None,
+    model: str = "resnet18",
+    results: Path | None = None,
+    confidence: float = 0.0,
+    device: str = "auto",
+) -> int:
+    """Explain image files, each into a folder of its own.
+
+    Args:
+        images: JPEG, PNG, WebP or TIFF files.
+        out: The folder to write to.
+        method: By default lime and responsibility.
+        model: An ImageNet model (resnet18 by default), or dataset/model for a classifier in a results file.
+        results: The results file that holds that classifier.
+        confidence: The share of its confidence that the sufficient region must keep, from 0 to 1.
+        device: auto, cpu, cuda, cuda:1 or mps.
+    """
+    from precompute.explain import explain_files
+
+    return explain_files(images, out, method or ["lime", "responsibility"], model, results, confidence, device)
+
+
+@app.command
+def lime(
+    study: Path | None = None,
+    *,
+    data: Names = None,
+    model: Names = None,
+    results: Path = Path("results.duckdb"),
+    only: Names = None,
+    segmenters: Names = None,
+    images: int = 100,
+    size: int | None = None,
+    device: str = "auto",
+) -> None:
+    """Precompute the LIME explorer into a results file.
+
+    Args:
+        study: A TOML file, as for run.
+        data: As for run.
+        model: As for run.
+        results: The file to add to. By default results.duckdb.
+        only: The classes to do. By default all.
+        segmenters: quickshift (the default), slic or felzenszwalb.
+        images: How many of each class, up to 100.
+        size: As for run.
+        device: auto, cpu, cuda, cuda:1 or mps.
+    """
+    described = _overridden(study, {"data": data, "model": model, "size": size})
+    from precompute.explorer import precompute
+
+    precompute(described, results, only or [], segmenters or ["quickshift"], images, device)
+
+
+@app.command
+def report(
+    *, out: Path, results: Path | None = None, title: str = "", note: str = "", weights: Names = None, no_images: bool = False
+) -> None:
+    """Write the findings as one HTML file that opens offline.
+
+    Args:
+        out: The file to write.
+        results: By default results.duckdb in this folder, else the shipped study.
+        title: Your own title.
+        note: Your own note, shown below the title.
+        weights: What matters to you, as in faithfulness=3 complexity=0. The others count 1.
+        no_images: Leave out the images, and the edges control's drawing of them.
+    """
+    from precompute.share import write_report
+
+    write_report(results, out, title, note, weights or [], not no_images)
+
+
+@app.command
+def export(*, out: Path, results: Path | None = None, no_images: bool = False, small: bool = False) -> None:
+    """Copy a results file to pass on. The copy holds no path of this machine.
+
+    Args:
+        out: The file to write.
+        results: By default results.duckdb in this folder, else the shipped study.
+        no_images: Leave out the images, their masks, and the edges control's drawing of them.
+        small: Keep all scores, but heatmaps only for some images.
+    """
+    from precompute.share import write_export
+
+    write_export(results, out, not no_images, small)
+
+
+@app.command(name="study")
+def print_study(name: str | None = None, /, *, results: Path | None = None) -> None:
+    """Print the TOML file that reproduces a study.
+
+    Args:
+        name: dataset/model or dataset/model/study. Needed when the file holds several.
+        results: By default results.duckdb in this folder, else the shipped study.
+    """
+    from precompute.share import print_recipe
+
+    print_recipe(results, name)
+
+
+@app.command
+def fetch(dataset: str, /) -> None:
+    """Download a dataset into XAIBENCH_DATA, or the cache folder.
+
+    Args:
+        dataset: ucmerced, eurosat, eurosat-rgb or stl10. For mstar it says how to get it.
+    """
+    from precompute import console
+    from xaicore.data import fetch as fetching
+    from xaicore.data.locate import folder_of
+
+    with console.progress_bar() as progress:
+        fetching.fetch(dataset, progress)
+    console.say("planted is generated, and needs no download." if dataset == "planted" else f"{dataset} is in {folder_of(dataset)}")
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except UserError as error:
+        from precompute.console import printable
+
+        sys.exit(printable(str(error)))
+    except (KeyboardInterrupt, RuntimeError) as error:
+        # DuckDB turns a Ctrl-C during a query into a RuntimeError.
+        if isinstance(error, RuntimeError) and not isinstance(error.__cause__, KeyboardInterrupt):
+            raise
+        print("\nStopped. Finished work is kept, and the same command goes on from here.", file=sys.stderr)
+        sys.exit(130)

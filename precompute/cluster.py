@@ -1,0 +1,108 @@
+"""Sending tasks to a Dask cluster. Workers get the model and the pixels from here, and write nothing."""
+
+import copy
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from itertools import islice
+from typing import Any
+from uuid import uuid4
+
+from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker, wait
+
+from precompute import provenance
+from precompute.task import Task
+from xaicore.engine import device as devices
+from xaicore.engine import randomise
+from xaicore.engine.backbone import Backbone
+from xaicore.engine.scene import failed_rows
+from xaicore.errors import UserError, brief
+from xaicore.records import Finished
+
+Outcome = tuple[Task, Finished, dict[str, str] | None]
+"""With the provenance of whoever computed it."""
+
+
+class _Models(WorkerPlugin):
+    """The scheduler hands this to every worker, also to one that joins later or restarts."""
+
+    def __init__(self, backbones: dict[str, Backbone], device: str, batch: int | None) -> None:
+        self.name, self.device, self.batch, self.version = f"xaibench-{uuid4()}", device, batch, version("xaibench")
+        self.names = {classifier: id(backbone) for classifier, backbone in backbones.items()}
+        # Kept as bytes, so that the scheduler builds no model.
+        self.packed = {
+            id(b): pickle.dumps((copy.deepcopy(b.module).cpu(), b.name, b.stages, b.layer)) for b in backbones.values()
+        }
+        self.loaded: dict[int, Backbone] = {}
+
+    def backbone(self, task: Task) -> Backbone:
+        if version("xaibench") != self.version:
+            raise UserError(f"A worker has xaibench {version('xaibench')}. Install {self.version} on all.")
+        key = self.names[task.classifier.id]
+        if key not in self.loaded:
+            devices.tune_process()
+            device = devices.pick(self.device)
+            module, name, stages, layer = pickle.loads(self.packed[key])
+            batch = self.batch or devices.batch_size(device, task.classifier.framing.size**2)
+            self.loaded[key] = Backbone(module.to(device), name, device, batch, max(1, batch // 2), stages, layer, pad=True)
+        for other in self.loaded.keys() - {key}:
+            randomise.forget(self.loaded[other])
+        return self.loaded[key]
+
+
+def _on_worker(plugin: str, task: Task) -> tuple[list[Finished], dict[str, str]]:
+    models: Any = get_worker().plugins[plugin]
+    backbone = models.backbone(task)
+    return list(task.compute(backbone, lambda: None)), provenance.describe(backbone.device)
+
+
+def connect(address: str) -> Client:
+    try:
+        return Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(f"No Dask scheduler answers at {address}. Start one with 'dask scheduler'.") from error
+
+
+def compute(
+    client: Client,
+    tasks: Iterator[Task],
+    backbones: dict[str, Backbone],
+    device: str,
+    batch: int | None,
+    watch: Callable[[], None],
+    say: Callable[[str], None],
+) -> Iterator[Outcome]:
+    models = _Models(backbones, device, batch)
+    waiting: dict[Future, Task] = {}
+    try:
+        client.register_plugin(models)
+        if not client.nthreads():
+            say("The scheduler has no workers yet. Start some with 'dask worker'.")
+        while True:
+            room = max(2, 2 * sum(client.nthreads().values())) - len(waiting)
+            for task in islice(tasks, max(0, room)):
+                waiting[client.submit(_on_worker, models.name, task, pure=False, priority=-task.position)] = task
+            if not waiting:
+                return
+            watch()
+            with suppress(TimeoutError):
+                wait(list(waiting), timeout=1, return_when="FIRST_COMPLETED")
+            for future in [future for future in waiting if future.done()]:
+                yield from _outcomes(future, waiting.pop(future))
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(f"The cluster failed ({brief(error)}). Finished work is kept; run again to go on.") from error
+    finally:
+        with suppress(Exception):  # the scheduler may be gone
+            client.cancel(list(waiting))
+            client.unregister_worker_plugin(models.name)
+
+
+def _outcomes(future: Future, task: Task) -> Sequence[Outcome]:
+    try:
+        batches, source = future.result()
+    except KilledWorker:
+        return [(task, failed_rows(task.cells, RuntimeError("workers died on this image")), None)]
+    return [(task, finished, source) for finished in batches]

@@ -1,0 +1,126 @@
+"""Which cells a study needs, which of them are missing, and in what order they are done."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from precompute.prepare import Prepared
+from xaicore import catalog, config
+from xaicore.config import Settings, Study
+from xaicore.draws import identity
+from xaicore.engine.methods import own
+from xaicore.records import Cell, StoredStudy
+from xaicore.store.writer import Writer
+
+_READ_A_LAYER = ("hirescam", "gradcam")
+
+
+@dataclass(eq=False)
+class Plan:
+    """One dataset under one model."""
+
+    prepared: Prepared
+    stored: StoredStudy
+    settings: Settings
+    images: int
+    costly_images: int
+    missing: dict[int, tuple[Cell, ...]]
+    """By the image's position in the test order."""
+
+
+def methods_of(study: Study) -> tuple[str, ...]:
+    return tuple(study.methods or config.PRESETS[study.preset].methods)
+
+
+def metrics_of(study: Study) -> tuple[str, ...]:
+    return tuple(study.metrics or config.PRESETS[study.preset].metrics)
+
+
+def own_settings(study: Study) -> Settings:
+    """Imports the user's own methods, and so refuses any that cannot be called."""
+    names = filter(config.names_function, methods_of(study))
+    return {name: own.checked_settings(name, study.settings.get(name, {})) for name in names}
+
+
+def _settings(study: Study, dataset: str) -> Settings:
+    settings = {k: v for k, v in study.settings_for(dataset).items() if not config.names_function(k)}
+    for method in _READ_A_LAYER if study.layer else ():
+        settings[method] = {"layer": study.layer}
+    return settings | own_settings(study)
+
+
+def _name(study: Study, prepared: Prepared, taken: set[str]) -> str:
+    dataset = prepared.dataset.name
+    usual = replace(study, settings={}).settings_for(dataset)
+    custom = study.layer or any(study.settings_for(dataset)[owner] != usual[owner] for owner in usual)
+    name = study.preset + f"-{prepared.classifier.framing.size}px" * (not prepared.usual_size) + "-custom" * bool(custom)
+    return next(free for n in count(1) if (free := name + f"-{n}" * (n > 1)) not in taken)
+
+
+def _recipe(study: Study, prepared: Prepared, counts: dict[str, int], earlier: dict[str, Any]) -> dict[str, Any]:
+    """The study file for everything run under this study so far. Files go by their names alone."""
+    data = prepared.data if prepared.data in catalog.DATASETS else Path(prepared.data).expanduser().resolve().name
+    recipe: dict[str, Any] = {"data": [data], "model": [prepared.model], "preset": study.preset}
+    for key, names in (("methods", methods_of(study)), ("metrics", metrics_of(study))):
+        recipe[key] = list(dict.fromkeys([*earlier.get(key, ()), *names]))
+    recipe |= {key: max(value, earlier.get(key, 0)) for key, value in counts.items()}
+    recipe |= {key: Path(file).name for key in ("masks", "checkpoint") if (file := getattr(study, key))}
+    recipe |= {key: value for key in ("size", "layer") if (value := getattr(study, key))}
+    recipe |= {key: list(value) for key in ("classes", "mean", "std") if (value := getattr(study, key))}
+    theirs = {owner: options for owner, options in earlier.items() if config.names_function(owner)}
+    return recipe | theirs | {owner: dict(options) for owner, options in study.settings.items()}
+
+
+def _agreeing(first: Settings, second: Settings) -> set[str]:
+    return {owner for owner in first.keys() & second.keys() if first[owner] == second[owner]}
+
+
+def make(study: Study, prepared: Prepared, writer: Writer) -> Plan:
+    """Find the stored study that this one continues, or start one."""
+    classifier, dataset, preset = prepared.classifier, prepared.dataset, config.PRESETS[study.preset]
+    asked = next(n for n in (study.images, preset.images, dataset.sample_size) if n is not None)
+    images = min(asked, len(dataset.test))
+    costly = min(images, next(n for n in (study.costly_images, preset.costly_images, images) if n is not None))
+    settings, seeds = _settings(study, dataset.name), len(prepared.heads)
+    namesakes = [s for s in writer.read.studies() if (s.classifier.dataset, s.classifier.model) == (dataset.name, classifier.model)]
+    siblings = [s for s in namesakes if s.classifier.id == classifier.id]
+    same = next((s for s in siblings if _agreeing(s.settings, settings) == s.settings.keys() & settings.keys()), None)
+    name = _name(study, prepared, {s.name for s in namesakes})
+    earlier = same or StoredStudy(identity(classifier.id, settings), name, classifier, seeds, {}, {}, [])
+    stored = replace(
+        earlier,
+        seeds=max(seeds, earlier.seeds),
+        settings=earlier.settings | settings,
+        recipe=_recipe(study, prepared, {"images": images, "costly_images": costly, "seeds": seeds}, earlier.recipe),
+    )
+    if stored != same:
+        writer.save_study(stored)
+    names = [item.name for item in dataset.test[:images]]
+    for sibling in (s for s in siblings if s is not same):
+        alike = _agreeing(sibling.settings, settings)
+        methods = [method for method in methods_of(study) if method in alike]
+        for is_costly, prefix in ((False, names), (True, names[:costly])):
+            metrics = [m for m in metrics_of(study) if m in alike and catalog.METRICS[m].costly == is_costly]
+            writer.borrow(stored.id, sibling.id, methods, metrics, prefix, seeds)
+    cells = [Cell(s, method, metric) for method in methods_of(study) for s in range(seeds) for metric in metrics_of(study)]
+    return Plan(prepared, stored, settings, images, costly, _missing(cells, names, costly, writer.read.finished(stored.id)))
+
+
+def _missing(cells: list[Cell], names: list[str], costly: int, finished: dict[str, frozenset[Cell]]) -> dict[int, tuple[Cell, ...]]:
+    missing = {}
+    shared: dict[tuple[bool, frozenset[Cell]], tuple[Cell, ...]] = {}  # so that memory does not grow with images
+    for position, name in enumerate(names):
+        key = (position < costly, done := finished.get(name, frozenset()))
+        if key not in shared:
+            shared[key] = tuple(c for c in cells if c not in done and (key[0] or not catalog.METRICS[c.metric].costly))
+        if shared[key]:
+            missing[position] = shared[key]
+    return missing
+
+
+def breadth_first(plans: Sequence[Plan]) -> Iterator[tuple[Plan, int]]:
+    """Every study's first image, then every study's second, so that results are balanced at any moment."""
+    for position in range(max((plan.images for plan in plans), default=0)):
+        yield from ((plan, position) for plan in plans if position in plan.missing)

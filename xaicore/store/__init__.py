@@ -1,0 +1,1 @@
+"""The results file. All SQL is in this package; docs/results-format.md describes the tables."""

@@ -1,0 +1,68 @@
+"""Records as the text and blobs of a results file. Decoding runs nothing that the file holds."""
+
+import io
+import json
+import re
+import zlib
+from typing import Any
+
+import numpy as np
+
+from xaicore.config import SIZES
+from xaicore.records import Classifier, Framing, LimeFit, LimeRun, Look
+
+_LARGEST_ARRAY = 1 << 30
+_PATH = re.compile(r"""(?<![\w:/.])(?:[A-Za-z]:|~|\\)?[\\/]+(?:[^\\/'"\n]+[\\/]+)+""")
+
+
+def without_folders(text: str) -> str:
+    """Cut each full path down to its file name."""
+    return _PATH.sub("", text)
+
+
+def pack(values: np.ndarray | None) -> bytes | None:
+    if values is None:
+        return None
+    buffer = io.BytesIO()
+    np.save(buffer, np.ascontiguousarray(values), allow_pickle=False)
+    return zlib.compress(buffer.getvalue())
+
+
+def unpack(blob: bytes | None) -> Any:
+    if blob is None:
+        return None
+    return np.load(io.BytesIO(zlib.decompressobj().decompress(blob, _LARGEST_ARRAY)), allow_pickle=False)
+
+
+def pack_map(values: np.ndarray | None, coarse: bool = False) -> tuple[bytes | None, float | None]:
+    """The blob, and what to multiply it by. Scores are never computed from a stored map."""
+    if values is None:
+        return None, None
+    scale = (float(np.abs(values).max()) or 1.0) / (127 if coarse else 1)
+    return pack(np.rint(values / scale).astype(np.int8) if coarse else (values / scale).astype(np.float16)), scale
+
+
+def unpack_map(blob: bytes | None, scale: float | None) -> np.ndarray | None:
+    return None if blob is None else unpack(blob).astype(np.float64) * scale
+
+
+def _tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
+
+
+def classifier(spec: str) -> Classifier:
+    fields = _tuples(json.loads(spec))
+    framing, look = Framing(**fields["framing"]), Look(**_tuples(fields["look"]))
+    if not 2 <= framing.size <= SIZES[-1] or (framing.crop or 0) > SIZES[-1]:
+        raise ValueError("image size out of range")
+    return Classifier(**fields | {"framing": framing, "look": look})
+
+
+def pack_lime(run: LimeRun) -> tuple[bytes | None, bytes | None, str]:
+    fits = {label: [fit.weights.tolist(), fit.fit] for label, fit in run.fits.items()}
+    return pack(run.segments.astype(np.uint16)), pack(run.probabilities), json.dumps(fits)
+
+
+def unpack_lime(image: str, segments: bytes, probabilities: bytes, fits: str) -> LimeRun:
+    found = {int(label): LimeFit(np.array(weights), fit) for label, (weights, fit) in json.loads(fits).items()}
+    return LimeRun(image, unpack(segments), unpack(probabilities), found)

@@ -1,0 +1,223 @@
+"""Reading a results file, whoever made it."""
+
+import json
+import threading
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import duckdb
+import numpy as np
+import pandas as pd
+
+from xaicore import catalog
+from xaicore.errors import UserError, brief
+from xaicore.records import Cell, Classifier, Head, LimeRun, MapRow, Sample, StoredStudy
+from xaicore.stats import Cube
+from xaicore.store import codec, schema
+
+SHIPPED = Path(__file__).parents[1] / "shipped" / "results.duckdb"
+DEFAULT = Path("results.duckdb")
+
+
+def choose(given: Path | None) -> Path:
+    """The file that was asked for, else the one in the current folder, else the shipped one."""
+    return (given or (DEFAULT if DEFAULT.exists() else SHIPPED)).expanduser().absolute()
+
+
+def stamp(path: Path) -> str:
+    """Changes whenever the file is published."""
+    return f"{path.stat().st_size} {path.stat().st_mtime_ns}" if path.exists() else ""
+
+
+class Results:
+    """A results file as it was when opened. Threads may share it."""
+
+    def __init__(self, path: Path, connection: duckdb.DuckDBPyConnection | None = None) -> None:
+        self.path, self.stamp = path, stamp(path)
+        self._lock = threading.RLock()
+        if connection is None and not path.is_file():
+            raise UserError(f"There is no results file {path}. Check the name, or make one with 'xaibench run'.")
+        foreign = UserError(f"{path} is not an XAI Bench results file, or is damaged. Name another with --results.")
+        try:
+            self.connection = connection or schema.attach(path, read_only=True)
+        except duckdb.Error as error:
+            if "lock" in str(error).lower().replace("block", ""):
+                raise UserError(f"Another program has {path} open for writing. Close it there.") from error
+            raise foreign from error
+        # A view in a table's place would be SQL of the file's own.
+        tables = {row[0] for row in self.rows("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'")}
+        try:
+            version = int(self.meta("format")) if "meta" in tables else 0
+        except ValueError:
+            version = 0
+        if version > schema.FORMAT:
+            self.close()
+            raise UserError(f"{path} was written by a newer XAI Bench (format {version}). Upgrade xaibench to open it.")
+        if version < 1 or not tables >= set(schema.TABLES):
+            self.close()
+            raise foreign
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except UserError:
+                raise
+            except (duckdb.Error, zlib.error, ValueError, TypeError, KeyError, AttributeError, EOFError) as error:
+                raise UserError(
+                    f"{self.path.name} is damaged or is no results file ({brief(error)}). Use another copy."
+                ) from error
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        with self._reading():
+            return self.connection.execute(query, values).fetchall()
+
+    def _frame(self, query: str, *values: object) -> pd.DataFrame:
+        with self._reading():
+            return self.connection.execute(query, values).df()
+
+    def meta(self, key: str) -> str:
+        return next((str(row[0]) for row in self.rows("SELECT value FROM file.meta WHERE key = ?", key)), "")
+
+    def classifiers(self) -> dict[str, Classifier]:
+        with self._reading():
+            found = [codec.classifier(spec) for (spec,) in self.rows("SELECT spec FROM file.classifiers")]
+            return {classifier.id: classifier for classifier in found}
+
+    def heads(self, classifier: str) -> list[Head]:
+        query = "SELECT * EXCLUDE classifier FROM file.heads WHERE classifier = ? ORDER BY seed"
+        with self._reading():
+            return [
+                Head(seed, codec.unpack(weight), codec.unpack(bias), *rest)
+                for seed, weight, bias, *rest in self.rows(query, classifier)
+            ]
+
+    def studies(self, scored: bool = False) -> list[StoredStudy]:
+        """In the order of their first run. ``scored`` leaves out those that have only an accuracy so far."""
+        where = "WHERE id IN (SELECT study FROM file.cells)" * scored
+        with self._reading():
+            classifiers = self.classifiers()
+            return [
+                StoredStudy(key, name, classifiers[classifier], seeds, *map(json.loads, texts))
+                for key, name, classifier, seeds, *texts in self.rows(f"SELECT * FROM file.studies {where}")
+            ]
+
+    def accuracy(self) -> pd.DataFrame:
+        """By classifier id: mean and deviation over seeds, and the counts behind them."""
+        return self._frame(
+            """SELECT classifier, avg(accuracy) AS mean, stddev_samp(accuracy) AS deviation, count(*) AS seeds,
+            min(train_images) AS train_images, min(test_images) AS test_images FROM file.heads GROUP BY 1"""
+        ).set_index("classifier")
+
+    def image_names(self, classifier: str, label: int | None = None) -> list[str]:
+        """Held-out images, in the order in which studies take them."""
+        query = "SELECT name FROM file.images WHERE classifier = ? AND coalesce(label = ?, true) ORDER BY position"
+        return [name for (name,) in self.rows(query, classifier, label)]
+
+    def samples(self, classifier: str, names: Sequence[str]) -> list[Sample]:
+        query = """SELECT name, label, key, pixels, region FROM file.images LEFT JOIN file.pictures ON id = picture
+            WHERE classifier = ? AND name IN (SELECT unnest(?::TEXT[])) ORDER BY position"""
+        with self._reading():
+            return [
+                Sample(name, label, key, codec.unpack(pixels), codec.unpack(region))
+                for name, label, key, pixels, region in self.rows(query, classifier, list(names))
+            ]
+
+    def finished(self, study: str) -> dict[str, frozenset[Cell]]:
+        """By image, the cells that need not be computed again. Images with the same cells share one set."""
+        query = """SELECT list(image), cells FROM (
+            SELECT image, list_sort(list((seed, method, metric))) AS cells FROM file.cells
+            WHERE study = ? AND NOT failed GROUP BY image) GROUP BY cells"""
+        found: dict[str, frozenset[Cell]] = {}
+        for images, cells in self.rows(query, study):
+            found |= dict.fromkeys(images, frozenset(Cell(*cell) for cell in cells))
+        return found
+
+    def cube(self, study: StoredStudy) -> Cube:
+        distinct = "SELECT DISTINCT {} FROM file.cells WHERE study = ?"
+        metrics, methods, seeds, images = (
+            {value for (value,) in self.rows(distinct.format(column), study.id)}
+            for column in ("metric", "method", "seed", "image")
+        )
+        with self._reading():
+            axes: list[list[Any]] = [
+                [name for name in catalog.METRICS if name in metrics],
+                catalog.in_order(methods),
+                sorted(seeds),
+                [name for name in self.image_names(study.classifier.id) if name in images],
+            ]
+            joins = " ".join(
+                f"JOIN (SELECT unnest(l) AS {column}, unnest(range(len(l))) AS {column}_at "
+                f"FROM (SELECT ?::{kind}[] AS l)) USING ({column})"
+                for column, kind in (("metric", "TEXT"), ("method", "TEXT"), ("seed", "INT"), ("image", "TEXT"))
+            )
+            query = f"""SELECT metric_at, method_at, seed_at, image_at, CASE WHEN isfinite(value) THEN value
+                ELSE 'NaN'::DOUBLE END FROM file.cells {joins} WHERE study = ?"""
+            *places, scores = self.connection.execute(query, [*axes, study.id]).fetchnumpy().values()
+            values = np.full([len(axis) for axis in axes], np.nan)
+            tried = np.zeros(values.shape, bool)
+            values[tuple(places)], tried[tuple(places)] = scores, True
+        return Cube(axes[0], axes[1], axes[2], axes[3], values, tried)
+
+    def scores(self, study: str, image: str | None = None) -> pd.DataFrame:
+        query = """SELECT seed, image, method, metric, value, reason FROM file.cells
+            WHERE study = ? AND coalesce(image = ?, true) ORDER BY image, seed, method, metric"""
+        return self._frame(query, study, image)
+
+    def gaps(self, study: str) -> pd.DataFrame:
+        """How often each score does not exist, and why."""
+        query = f"""SELECT method, metric, reason, failed, count(DISTINCT image) AS images FROM file.cells
+            WHERE study = ? AND value IS NULL AND metric IN {schema.listed(catalog.SELECTABLE)}
+            GROUP BY ALL ORDER BY ALL"""
+        return self._frame(query, study)
+
+    def costs(self, study: str) -> pd.DataFrame:
+        """By method: what one map takes when it is made alone."""
+        query = """SELECT method, median(seconds) AS seconds, avg(model_calls) AS calls FROM file.explanations
+            WHERE study = ? AND seconds IS NOT NULL GROUP BY method"""
+        return self._frame(query, study).set_index("method")
+
+    def pictured(self, study: str) -> dict[str, tuple[int, int]]:
+        """The images that have maps, with their true class and the first seed's prediction."""
+        query = """SELECT image, any_value(label), arg_min(target, seed) FROM file.explanations e
+            JOIN file.studies s ON s.id = study JOIN file.images i ON i.classifier = s.classifier AND i.name = image
+            WHERE study = ? AND scale IS NOT NULL GROUP BY image ORDER BY any_value(position)"""
+        return {image: (label, target) for image, label, target in self.rows(query, study)}
+
+    def maps(self, study: str, image: str) -> list[MapRow]:
+        query = "SELECT * EXCLUDE (study, image) FROM file.explanations WHERE study = ? AND image = ? ORDER BY seed"
+        with self._reading():
+            return [
+                MapRow(seed, method, target, chance, codec.unpack_map(blob, scale), codec.unpack(bands), *rest)
+                for seed, method, target, chance, blob, scale, bands, *rest in self.rows(query, study, image)
+            ]
+
+    def lime_runs(self, classifier: str, segmenter: str, label: int) -> dict[str, LimeRun]:
+        query = """SELECT image, segments, probabilities, fits FROM file.lime JOIN file.images USING (classifier)
+            WHERE classifier = ? AND segmenter = ? AND label = ? AND name = image"""
+        with self._reading():
+            return {row[0]: codec.unpack_lime(*row) for row in self.rows(query, classifier, segmenter, label)}
+
+    def lime_classes(self) -> list[tuple[str, int, str]]:
+        """(classifier, label, segmenter) with stored LIME runs, those with pictures first."""
+        return self.rows(
+            """SELECT classifier, label, segmenter FROM file.lime JOIN file.images USING (classifier)
+            WHERE name = image GROUP BY ALL ORDER BY count(picture) DESC, count(*) DESC, 1, 2, segmenter <> 'quickshift', 3"""
+        )
+
+    def layout(self, key: str) -> np.ndarray | None:
+        with self._reading():
+            return next((codec.unpack(row[0]) for row in self.rows("SELECT points FROM file.layouts WHERE id = ?", key)), None)

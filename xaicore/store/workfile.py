@@ -1,0 +1,153 @@
+"""The working copy of a results file. The published file is only ever replaced whole."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Self
+
+import duckdb
+from filelock import FileLock, Timeout
+
+from xaicore.errors import UserError, brief
+from xaicore.store import schema
+from xaicore.store.reader import SHIPPED, Results, stamp
+
+_PUBLISH_SECONDS = 5
+
+
+class WorkFile:
+    """Takes the lock, goes on from what a killed run left, and publishes on the way out."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().resolve()
+        if self.path == SHIPPED.resolve():
+            raise UserError("The shipped results are not written to. Copy the file, and name the copy.")
+        self._work, self._spare = self._beside("work"), self._beside("work.copy")
+        self._dirty, self._due = False, 0.0
+
+    def _beside(self, suffix: str) -> Path:
+        return self.path.with_name(f"{self.path.name}.{suffix}")
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, duckdb.Error) as error:
+            raise UserError(
+                f"Cannot write {self.path} ({brief(error)}). If the disk is full, make room and give the same "
+                "command again: finished work is kept."
+            ) from error
+
+    def __enter__(self) -> Self:
+        if self.path.exists():
+            Results(self.path).close()
+        with ExitStack() as stack, self._writing():
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                stack.enter_context(FileLock(self._beside("lock"), timeout=0))
+            except Timeout as error:
+                raise UserError(
+                    f"Another run is writing {self.path}. Wait for it, or name another file with --results."
+                ) from error
+            if not self._adopt():
+                self._start()
+            self._release = stack.pop_all()
+        return self
+
+    def _open(self) -> None:
+        self.read = Results(self.path, schema.attach(self._work, read_only=False))
+        """Sees what has been written, published or not."""
+
+    def _adopt(self) -> bool:
+        """Go on from a leftover working copy, unless the published file was removed or replaced since."""
+        if not self._work.exists():
+            return False
+        try:
+            self._open()
+        except (UserError, duckdb.Error) as error:
+            if "space" in str(error) or "too large" in str(error):
+                raise
+            return False
+        self._dirty = stamp(self.path) in self.read.meta("follows").split("|")
+        if not self._dirty:
+            self.read.close()
+        return self._dirty
+
+    def _start(self) -> None:
+        self._remove()
+        if self.path.exists():
+            shutil.copyfile(self.path, self._spare)
+            self._spare.replace(self._work)
+        else:
+            with schema.attach(self._work, read_only=False) as connection:
+                schema.create(connection)
+        self._open()
+        self._follow(stamp(self.path))
+
+    def _follow(self, *stamps: str) -> None:
+        with self._transaction() as connection:
+            connection.execute("DELETE FROM file.meta WHERE key = 'follows'")
+            connection.execute("INSERT INTO file.meta VALUES ('follows', ?)", ["|".join(stamps)])
+
+    def _remove(self) -> None:
+        for leftover in (self._work, self._beside("work.wal"), self._spare):
+            leftover.unlink(missing_ok=True)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        connection = self.read.connection
+        connection.begin()
+        try:
+            yield connection
+        except BaseException:
+            with suppress(duckdb.Error):
+                connection.rollback()
+            raise
+        connection.commit()
+
+    @contextmanager
+    def change(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """One transaction. Once it is over, it survives a kill."""
+        with self._writing(), self._transaction() as connection:
+            self._dirty = True
+            yield connection
+
+    def publish(self, when_due: bool = False) -> None:
+        """``when_due`` keeps copying to a twentieth of the time, however large the file grows."""
+        started = time.monotonic()
+        if not self._dirty or (when_due and started < self._due):
+            return
+        with self._writing():
+            self.read.connection.execute("CHECKPOINT file")
+            self.read.close()
+            try:
+                shutil.copyfile(self._work, self._spare)
+                with self._spare.open("r+b") as copy:
+                    os.fsync(copy.fileno())
+                if self.path.exists():
+                    shutil.copymode(self.path, self._spare)
+            except OSError:
+                self._spare.unlink(missing_ok=True)
+                raise
+            finally:
+                self._open()
+            self._follow(stamp(self.path), stamp(self._spare))
+            self._spare.replace(self.path)
+            self._follow(stamp(self.path))
+        self._dirty = False
+        self._due = time.monotonic() + max(_PUBLISH_SECONDS, 20 * (time.monotonic() - started))
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        with self._release:
+            try:
+                self.publish()
+            except UserError:
+                if error is None:
+                    raise
+            finally:
+                self.read.close()
+            if not self._dirty:
+                self._remove()

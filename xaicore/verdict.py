@@ -1,0 +1,181 @@
+"""A study's result in plain sentences, and whether it holds when the study is looked at another way."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from xaicore import catalog, stats
+from xaicore.catalog import label
+from xaicore.records import StoredStudy
+from xaicore.stats import Comparison, Cube, Standing
+from xaicore.store.reader import Results
+
+Weights = Mapping[str, float]
+
+WEAK_ACCURACY = 0.8
+CHOICES: dict[str, dict[str, int]] = {
+    "All alike": {},
+    "True to the model": {"faithfulness": 5, "randomization": 3, "localization": 0, "complexity": 0},
+    "Easy to read": {"complexity": 4, "localization": 4, "axiomatic": 0},
+    "Same answer every time": {"robustness": 5, "faithfulness": 2},
+}
+"""Ready weights. What is not named counts 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    study: StoredStudy
+    cube: Cube
+    compared: dict[str, Comparison]
+    costs: pd.DataFrame
+    accuracy: float
+    left_out: list[str]
+    """Methods that have no score at all."""
+
+    def weights(self, given: Weights | None = None) -> dict[str, float]:
+        return {metric: (given or {}).get(metric, 1.0) for metric in stats.equal_weights(self.cube)}
+
+    def decide(self, weights: Weights | None = None) -> Standing | None:
+        return stats.decide(self.compared, self.weights(weights))
+
+    @property
+    def ranked(self) -> list[str]:
+        return catalog.in_order({name for each in self.compared.values() for name in each.ranks})
+
+    @property
+    def methods(self) -> list[str]:
+        """With the controls."""
+        return catalog.in_order({name for each in self.compared.values() for name in each.means})
+
+    def not_above(self, method: str, metric: str) -> list[str]:
+        """The controls that the method is not clearly better than."""
+        each = self.compared.get(metric)
+        if each is None or method not in each.ranks:
+            return []
+        return [name for name in catalog.CONTROLS if name in each.means and not each.beats(method, name)]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    sentences: list[str]
+
+
+def analyse(results: Results, study: StoredStudy, only: Sequence[str] | None = None) -> Analysis:
+    cube = results.cube(study)
+    compared = stats.compare(cube, only) if cube.images else {}
+    scored = {name for name, values in zip(cube.methods, cube.values.swapaxes(0, 1), strict=True) if pd.notna(values).any()}
+    left_out = [name for name in cube.methods if name not in scored and (only is None or name in only)]
+    heads = results.heads(study.classifier.id)[: study.seeds]
+    accuracy = sum(head.accuracy for head in heads) / max(1, len(heads))
+    return Analysis(study, cube, compared, results.costs(study.id), accuracy, left_out)
+
+
+def joined(names: Iterable[str], word: str = "and") -> str:
+    *others, last = names
+    return f"{', '.join(others)} {word} {last}" if others else last
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _quality(metric: str) -> str:
+    return f"“{catalog.METRICS[metric].question.lower()}”"
+
+
+def _certainty(standing: Standing) -> tuple[str, str]:
+    leader, share = label(standing.leader), standing.first[standing.leader]
+    if len(standing.overall) == 1:
+        return f"Only {leader} was scored.", "There is nothing to rank it against."
+    level = [label(name) for name, rank in standing.overall.items() if rank == standing.overall[standing.leader]]
+    leads = f"{leader} leads" if len(level) == 1 else f"{joined(level)} share the lead"
+    if standing.images < stats.LEAST_IMAGES:
+        return "Too few images to name a winner.", (
+            f"{leads} so far, but some qualities were measured on only {plural(standing.images, 'image')}, "
+            f"and a verdict needs {stats.LEAST_IMAGES}."
+        )
+    if standing.missing:
+        qualities = joined(map(_quality, standing.missing))
+        return "Scores are missing, so no winner is named.", f"{leads}, leaving out {qualities}, where not every method has a score."
+    # Rounded down, so that 100% means every one.
+    stays = f"first in {int(share * 100 + 1e-9)}% of {stats.RESAMPLES:,} random redraws of the test images"
+    if standing.winner:
+        return f"Use {leader}.", f"It is the best all-rounder of {len(standing.overall)} methods, and stays {stays}."
+    rivals = joined([label(name) for name in standing.rivals] or ["the next"], "or")
+    return "Too close to call.", f"{leads}, but these images cannot tell {leader} from {rivals}: it comes {stays}."
+
+
+def _strengths(analysis: Analysis, standing: Standing) -> list[str]:
+    leader, count = standing.leader, len(standing.overall)
+    ranks = {metric: analysis.compared[metric].ranks[leader][0].mean() for metric in standing.metrics}
+    best, worst = min(ranks, key=ranks.__getitem__), max(ranks, key=ranks.__getitem__)
+    if ranks[best] == ranks[worst]:
+        return []
+    return [
+        f"{label(leader)} is strongest at {_quality(best)} (rank {ranks[best]:.2g} of {count}) "
+        f"and weakest at {_quality(worst)} (rank {ranks[worst]:.2g})."
+    ]
+
+
+def _cost(analysis: Analysis, method: str) -> list[str]:
+    if method not in analysis.costs.index:
+        return []
+    seconds, calls = analysis.costs.loc[method, ["seconds", "calls"]]
+    took = "under 0.1" if seconds < 0.1 else f"about {seconds:.1f}"
+    return [f"One heatmap by it took {took} seconds and {plural(round(calls), 'run')} of the model."]
+
+
+def _against_controls(analysis: Analysis, standing: Standing) -> tuple[bool, list[str]]:
+    """Whether the leader is no better than noise at faithfulness, and what to say of it and the others."""
+    each = analysis.compared.get("faithfulness")
+    if each is None or each.images < stats.LEAST_IMAGES:
+        return False, []
+    unbeaten = {name: analysis.not_above(name, "faithfulness") for name in standing.overall}
+    sentences = []
+    for control, what in (("random", "random noise"), ("edges", "tracing the image's outlines")):
+        if weak := [name for name, controls in unbeaten.items() if controls[:1] == [control]]:
+            verb = "do" if len(weak) > 1 else "does"
+            sentences.append(f"At pointing to what moves the answer, {joined(map(label, weak))} {verb} no better than {what}.")
+    return "random" in unbeaten[standing.leader], sentences
+
+
+def tell(analysis: Analysis, weights: Weights | None = None) -> Verdict:
+    standing = analysis.decide(weights)
+    if standing is None:
+        if analysis.weights() and not any(analysis.weights(weights).values()):
+            return Verdict("Nothing counts yet.", ["Give at least one quality a weight above 0."])
+        return Verdict("No ranking yet.", ["None of the six qualities that count has a score for every method."])
+    headline, certainty = _certainty(standing)
+    useless, controls = _against_controls(analysis, standing)
+    if useless and standing.winner:
+        headline = f"{label(standing.winner)} ranks first, but is no better than random where it matters most."
+    sentences = [certainty, *_strengths(analysis, standing), *_cost(analysis, standing.leader), *controls]
+    if analysis.left_out:
+        sentences.append(f"{joined(map(label, analysis.left_out))} gave no score on this model, and takes no rank.")
+    if analysis.accuracy < WEAK_ACCURACY:
+        sentences.append(
+            f"The classifier itself is weak: it gets {analysis.accuracy:.0%} of test images right, "
+            "so these ranks may not hold for a better one."
+        )
+    return Verdict(headline, sentences)
+
+
+def variations(analysis: Analysis, weights: Weights | None, others: Sequence[Analysis]) -> list[tuple[str, str, Standing]]:
+    """(kind of change, the change, the standing under it). ``others`` are other models on the same data."""
+    counted = analysis.weights(weights)
+    found: list[tuple[str, str, Standing | None]] = []
+    for seed in analysis.cube.seeds if len(analysis.cube.seeds) > 1 else ():
+        found.append(("Seed", f"Training run {seed + 1} alone", stats.decide(analysis.compared, counted, seed)))
+    for other in others:
+        found.append(("Model", catalog.model_label(other.study.classifier.model), other.decide(weights)))
+    scales = {"faithfulness_regions": "Large regions only", "faithfulness_pixels": "Single pixels only"}
+    if counted.get("faithfulness") and scales.keys() <= analysis.compared.keys():
+        for scale, words in scales.items():
+            swapped = analysis.compared | {"faithfulness": analysis.compared[scale]}
+            found.append(("Scale of faithfulness", words, stats.decide(swapped, counted)))
+    for metric in (metric for metric, weight in counted.items() if weight):
+        without = stats.decide(analysis.compared, counted | {metric: 0})
+        found.append(("One quality left out", f"Without “{catalog.METRICS[metric].label}”", without))
+    return [(kind, change, standing) for kind, change, standing in found if standing]
