@@ -136,6 +136,11 @@ class StoredStudy:
     provenance: list[dict[str, Any]]
     """One entry for each set-up that computed some of it."""
 
+    @property
+    def address(self) -> str:
+        """Unique within a results file."""
+        return f"{self.classifier.dataset}/{self.classifier.model}/{self.name}"
+
 
 class Cell(NamedTuple):
     """One unit of work on a given image of a given study."""

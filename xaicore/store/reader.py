@@ -44,7 +44,7 @@ class Results:
         try:
             self.connection = connection or schema.attach(path, read_only=True)
         except duckdb.Error as error:
-            if "lock" in str(error).lower().replace("block", ""):
+            if "set lock" in str(error):
                 raise UserError(f"Another program has {path} open for writing. Close it there.") from error
             raise foreign from error
         # A view in a table's place would be SQL of the file's own.

@@ -52,10 +52,15 @@ class WorkFile:
                 raise UserError(
                     f"Another run is writing {self.path}. Wait for it, or name another file with --results."
                 ) from error
+            stack.callback(self._remove_lock)
             if not self._adopt():
                 self._start()
             self._release = stack.pop_all()
         return self
+
+    def _remove_lock(self) -> None:
+        with suppress(OSError):  # Windows keeps a file that is open
+            self._beside("lock").unlink()
 
     def _open(self) -> None:
         self.read = Results(self.path, schema.attach(self._work, read_only=False))
@@ -68,7 +73,7 @@ class WorkFile:
         try:
             self._open()
         except (UserError, duckdb.Error) as error:
-            if "space" in str(error) or "too large" in str(error):
+            if any(words in str(error) for words in ("No space", "too large", "set lock")):
                 raise
             return False
         self._dirty = stamp(self.path) in self.read.meta("follows").split("|")

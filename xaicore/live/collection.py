@@ -1,0 +1,165 @@
+"""The images of one class in the LIME explorer: their runs, their drawings and their places in 2D.
+
+What the results file lacks is computed into the cache folder, so the file itself never changes.
+"""
+
+import io
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, astuple, dataclass
+from functools import cached_property
+from pathlib import Path
+from uuid import uuid4
+from zipfile import BadZipFile
+
+import numpy as np
+
+from xaicore import drawing
+from xaicore.config import cache_folder
+from xaicore.data import pixels, previews
+from xaicore.draws import identity
+from xaicore.engine.probe import digest
+from xaicore.errors import UserError
+from xaicore.live import models, superpixels
+from xaicore.records import Classifier, LimeFit, LimeRun, Progress, Sample
+from xaicore.store.reader import Results
+
+IMAGES = 100
+FEWEST_FOR_PACMAP = 8
+_FEATURES_AT = 96
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a run is drawn. None of it needs the model."""
+
+    positive_only: bool = True
+    num_features: int = 5
+    hide_rest: bool = True
+    true_class: bool = False
+
+    def fit(self, sample: Sample, run: LimeRun) -> LimeFit:
+        return run.fits[sample.label if self.true_class else run.predicted]
+
+    def mask(self, sample: Sample, run: LimeRun) -> np.ndarray:
+        return drawing.lime_mask(run.segments, self.fit(sample, run).weights, self.positive_only, self.num_features)
+
+
+def _save(file: Path, **arrays: np.ndarray) -> None:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        np.savez_compressed(partial := file.with_name(f"{uuid4()}.partial.npz"), allow_pickle=False, **arrays)
+        partial.replace(file)
+    except OSError as error:
+        raise UserError(f"Cannot write to the cache folder ({error.strerror}). Make room, and try again.") from error
+
+
+def _load(file: Path) -> dict[str, np.ndarray]:
+    with suppress(OSError, ValueError, BadZipFile, EOFError), np.load(file) as arrays:
+        return dict(arrays)
+    return {}
+
+
+class Collection:
+    def __init__(self, results: Results, classifier: Classifier, label: int, segmenter: str) -> None:
+        self.results, self.classifier, self.label, self.segmenter = results, classifier, label, segmenter
+        self.head = results.heads(classifier.id)[0]
+        names = results.image_names(classifier.id, label)[:IMAGES]
+        self.samples = previews.attach(classifier, results.samples(classifier.id, names))
+        self._runs = results.lime_runs(classifier.id, segmenter, label)
+
+    @cached_property
+    def key(self) -> str:
+        """Of all that a run depends on, so that no results file can plant runs for another."""
+        weights = [digest(part).hex() for part in (self.head.weight, self.head.bias) if part is not None]
+        return identity(asdict(self.classifier), weights, self.label, self.segmenter, superpixels.SAMPLES)
+
+    @cached_property
+    def _files(self) -> dict[str, Path]:
+        return {
+            sample.name: cache_folder() / "lime" / self.key / f"{identity(sample.key, digest(sample.pixels).hex())}.npz"
+            for sample in self.samples
+            if sample.pixels is not None
+        }
+
+    def runs(self) -> dict[str, LimeRun]:
+        """All that are finished, in the samples' order."""
+        for name, file in self._files.items():
+            if name not in self._runs and (kept := _load(file)):
+                fits = zip(kept["labels"].tolist(), map(LimeFit, kept["weights"], kept["fits"].tolist()), strict=True)
+                self._runs[name] = LimeRun(name, kept["segments"], kept["probabilities"], dict(fits))
+        return {sample.name: self._runs[sample.name] for sample in self.samples if sample.name in self._runs}
+
+    def missing(self) -> list[Sample]:
+        runs = self.runs()
+        return [sample for sample in self.samples if sample.name not in runs and sample.pixels is not None]
+
+    def model(self) -> models.Model:
+        return models.stored(self.classifier, self.head)
+
+    def execute(self, progress: Progress) -> None:
+        progress("Loading the model", 0, 0)
+        model, missing = self.model(), self.missing()
+        for done, sample in enumerate(missing):
+            run = superpixels.run_lime(model, sample, self.segmenter, ticker(progress, model, done, len(missing)))
+            _save(
+                self._files[sample.name],
+                segments=run.segments,
+                probabilities=run.probabilities,
+                labels=np.array(list(run.fits)),
+                weights=np.array([fit.weights for fit in run.fits.values()]),
+                fits=np.array([fit.fit for fit in run.fits.values()]),
+            )
+
+    def picture(self, sample: Sample) -> np.ndarray:
+        side = self.classifier.framing.size
+        return drawing.plain((side, side)) if sample.pixels is None else drawing.picture(sample.pixels, self.classifier.look)
+
+    def drawn(self, sample: Sample, run: LimeRun, style: Style) -> np.ndarray:
+        return drawing.lime_image(self.picture(sample), style.mask(sample, run), style.positive_only, style.hide_rest)
+
+    def layout_key(self, runs: Mapping[str, LimeRun], style: Style) -> str:
+        return identity(self.key, astuple(style), list(runs))
+
+    def layout(self, runs: Mapping[str, LimeRun], style: Style) -> np.ndarray | None:
+        """A point for each run, if they have been placed."""
+        key = self.layout_key(runs, style)
+        stored = self.results.layout(key)
+        return _load(cache_folder() / "lime" / f"{key}.npz").get("points") if stored is None else stored
+
+    def place(self, runs: Mapping[str, LimeRun], style: Style, watch: Callable[[], None] = lambda: None) -> np.ndarray:
+        """Features of the LIME images from ImageNet's VGG16, brought down to two dimensions."""
+        network = models.network("vgg16", (3, _FEATURES_AT))
+        drawn = [self.drawn(sample, runs[sample.name], style) for sample in self.samples if sample.name in runs]
+        inputs = np.stack([pixels.normalise(pixels.resize(d, _FEATURES_AT), network.mean, network.std) for d in drawn])
+        parts = []
+        for start in range(0, len(inputs), 10):  # small batches leave room for a visitor's click
+            watch()
+            parts.append(network.backbone.features(inputs[start : start + 10]))
+        watch()
+        points = in_two_dimensions(np.concatenate(parts))
+        _save(cache_folder() / "lime" / f"{self.layout_key(runs, style)}.npz", points=points)
+        return points
+
+
+def ticker(progress: Progress, model: models.Model, done: int, images: int) -> Callable[[], None]:
+    """Reports before each batch of one image's LIME run."""
+    asked = iter(range(0, 10**9, model.backbone.batch))
+    each = superpixels.SAMPLES
+    return lambda: progress("Running LIME", done * each + min(each, next(asked)), images * each)
+
+
+def in_two_dimensions(features: np.ndarray) -> np.ndarray:
+    """By PaCMAP or, where there are too few different points for it, by principal components."""
+    if len(np.unique(features, axis=0)) < FEWEST_FOR_PACMAP:
+        left, sizes, _ = np.linalg.svd(features - features.mean(axis=0), full_matrices=False)
+        return np.pad(left * sizes, [(0, 0), (0, 2)])[:, :2]
+    buffer = io.BytesIO()
+    np.save(buffer, features)
+    command = [sys.executable, "-P", str(Path(__file__).with_name("placing.py"))]
+    placed = subprocess.run(command, input=buffer.getvalue(), capture_output=True, check=False)
+    if placed.returncode:
+        raise UserError(f"PaCMAP could not place these images: {placed.stderr.decode(errors='replace').strip()[-200:]}")
+    return np.load(io.BytesIO(placed.stdout))

@@ -1,0 +1,91 @@
+"""Long work in the background, one job at a time, with a limit on how many may wait."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+from xaicore.errors import Stopped, UserError, brief
+
+LIMIT = 8
+
+
+class Job:
+    def __init__(self, work: Callable[["Job"], None], patience: float) -> None:
+        self._work, self._patience = work, patience
+        self._wanted = self._since = time.monotonic()
+        self._stop = threading.Event()
+        self.over = threading.Event()
+        self.error: str | None = None
+        self.what, self.done, self.total = "Waiting for other work to finish", 0, 0
+        self._first = 0
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    @property
+    def running(self) -> bool:
+        """Asking also shows that someone still waits for it."""
+        self._wanted = time.monotonic()
+        return not (self.over.is_set() or self._stop.is_set())
+
+    def watch(self) -> None:
+        if self._stop.is_set() or time.monotonic() - self._wanted > self._patience or not threading.main_thread().is_alive():
+            raise Stopped
+
+    def progress(self, what: str, done: int, total: int) -> None:
+        self.watch()
+        if what != self.what:
+            self._since, self._first = time.monotonic(), done
+        self.what, self.done, self.total = what, done, total
+
+    @property
+    def share(self) -> float:
+        return min(1.0, self.done / self.total) if self.total else 0.0
+
+    @property
+    def seconds_left(self) -> float | None:
+        gained = self.done - self._first
+        return (time.monotonic() - self._since) * (self.total - self.done) / gained if gained > 0 else None
+
+    def run(self) -> None:
+        try:
+            self.watch()
+            self._work(self)
+        except Stopped:
+            self._stop.set()
+        except UserError as error:
+            self.error = str(error)
+        except Exception as error:
+            logging.getLogger(__name__).exception("A job failed")
+            self.error = f"This could not be computed ({brief(error)})."
+        finally:
+            del self._work  # and with it the visitor's image
+            self.over.set()
+
+
+class Queue:
+    def __init__(self) -> None:
+        self._jobs: deque[Job] = deque()
+        self._lock = threading.Lock()
+
+    def submit(self, work: Callable[[Job], None], patience: float = float("inf")) -> Job:
+        """The job stops by itself once nobody has asked after it for ``patience`` seconds."""
+        job = Job(work, patience)
+        with self._lock:
+            if sum(not (other.over.is_set() or other._stop.is_set()) for other in self._jobs) >= LIMIT:
+                raise UserError(f"The server is busy: {LIMIT} jobs are running or waiting, which is its limit. Try again in a minute.")
+            self._jobs.append(job)
+            if len(self._jobs) == 1:
+                # Not a daemon: ending one inside torch aborts the process. Job.watch ends it instead.
+                threading.Thread(target=self._drain, name="xaibench-jobs", daemon=False).start()
+        return job
+
+    def _drain(self) -> None:
+        while True:
+            self._jobs[0].run()
+            with self._lock:
+                self._jobs.popleft()
+                if not self._jobs:
+                    return

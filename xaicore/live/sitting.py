@@ -1,0 +1,165 @@
+"""One image under one model, explained by several methods side by side."""
+
+import copy
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.stats import spearmanr
+
+from xaicore import catalog, config, drawing
+from xaicore.data import pixels
+from xaicore.engine import metrics
+from xaicore.engine.ordering import is_flat
+from xaicore.engine.scene import Scene
+from xaicore.errors import NotApplicable
+from xaicore.live.models import Model
+from xaicore.records import Explanation, Progress, Score, silent
+
+_AGREEMENT_GRID = 14
+
+
+class Request(NamedTuple):
+    method: str
+    target: int
+    confidence: float = 0.0
+
+
+def covered(framed: np.ndarray, box: Sequence[float], mean: Sequence[float]) -> np.ndarray:
+    """Blank the box, given as left, top, right and bottom in shares of the side."""
+    left, top, right, bottom = (round(min(max(share, 0), 1) * len(framed)) for share in box)
+    values = pixels.as_float(framed).copy()
+    values[top:bottom, left:right] = mean
+    return values
+
+
+class Sitting:
+    """``work`` runs in one thread while another reads what is there so far."""
+
+    def __init__(self, model: Model, framed: np.ndarray) -> None:
+        self.model, self.picture = model, drawing.picture(framed, model.look)
+        self._scene = Scene(model.backbone, [model.head], model.input(framed), 0, config.resolve(config.LIVE))
+        self.probabilities = self._scene.probabilities[model.head.seed]
+        self.predicted = int(self.probabilities.argmax())
+        self.explanations: dict[Request, Explanation] = {}
+        self.finished: set[Request] = set()
+        self.refusals: dict[Request, str] = {}
+        self.faithfulness: dict[Request, Score] = {}
+
+    def _scene_for(self, request: Request) -> Scene:
+        scene, seed = copy.copy(self._scene), self.model.head.seed
+        scene.logits = {seed: replace(scene.logits[seed], target=request.target)}
+        scene.settings = config.resolve(config.LIVE, {"responsibility": {"confidence": request.confidence}})
+        return scene
+
+    def lacks(self, requests: Sequence[Request]) -> bool:
+        return any(request not in self.faithfulness and request not in self.refusals for request in requests)
+
+    def explain(self, requests: Sequence[Request], progress: Progress = silent) -> None:
+        """The method that has had the fewest model calls goes next, so all of them sharpen together."""
+        seed, size = self.model.head.seed, self.model.framing.size
+        scenes = {request: self._scene_for(request) for request in requests if request not in self.finished}
+        running = {request: scene.steps(request.method, seed) for request, scene in scenes.items()}
+        planned = {r: int(catalog.method(r.method).passes(s.settings.get(r.method, {}), size)) for r, s in scenes.items()}
+        calls = dict.fromkeys(running, 0)
+
+        def report() -> None:
+            progress("Explaining", sum(calls[r] if r in running else planned[r] for r in calls), sum(planned.values()))
+
+        self._scene.probe.watch = report
+        while running:
+            report()
+            request = min(running, key=calls.__getitem__)
+            try:
+                self.explanations[request] = next(running[request])
+                calls[request] = self.explanations[request].model_calls
+                continue
+            except StopIteration:
+                self.finished.add(request)
+            except NotApplicable as error:
+                self.refusals[request] = str(error)
+            del running[request]
+
+    def score(self, requests: Sequence[Request], progress: Progress = silent) -> None:
+        self._scene.probe.watch = lambda: progress("Testing each map against the model", 0, 0)
+        for request in (r for r in requests if r in self.finished and r not in self.faithfulness):
+            scene = self._scene_for(request)
+            case = scene.case(request.method, self.model.head.seed, self.explanations[request].map)
+            outcome = metrics.score_together(scene.probe, [("faithfulness", case, scene.settings["faithfulness"])])[0]
+            if isinstance(outcome, Exception):
+                raise outcome
+            self.faithfulness[request] = outcome
+
+    def agreement(self, requests: Sequence[Request]) -> dict[tuple[Request, Request], float]:
+        """Rank correlation of the maps on a coarse grid, so that fine and coarse methods can be compared."""
+        coarse = {
+            request: pixels.resize(values[..., None].astype(np.float32), _AGREEMENT_GRID).ravel()
+            for request in requests
+            if request in self.finished and not is_flat(values := self.explanations[request].map)
+        }
+        pairs = (pair for pair in combinations(coarse, 2) if pair[0].target == pair[1].target)
+        return {(a, b): float(spearmanr(coarse[a], coarse[b]).statistic) for a, b in pairs}
+
+    def sentence(self, request: Request) -> str:
+        made, name = self.explanations[request], self.model.classes[request.target]
+        if made.mask is None or made.necessary is None:
+            return made.note or ""
+        sure = f", with at least {request.confidence:.0%} of its confidence" * bool(request.confidence)
+        return (
+            f"{_share(made.mask)} of this image is enough for the model to say {name}{sure}. "
+            f"Hiding the top {_share(made.necessary)} takes that away. {made.note or ''}"
+        ).strip()
+
+    def summary(self, requests: Sequence[Request]) -> dict[str, Any]:
+        classes, chances = self.model.classes, self.probabilities
+        methods = {}
+        for request in filter(self.finished.__contains__, requests):
+            made = self.explanations[request]
+            methods[request.method] = {
+                "class": classes[made.target],
+                "target": made.target,
+                "settings": dict(made.settings),
+                "seed": made.seed,
+                "model_calls": made.model_calls,
+                "note": made.note,
+            } | ({} if made.mask is None else {"sufficient_area": float(made.mask.mean())})
+        return {
+            "class": classes[self.predicted],
+            "probability": float(chances[self.predicted]),
+            "top": [{"class": classes[i], "probability": float(chances[i])} for i in np.argsort(-chances)[:5]],
+            "model": self.model.name,
+            "size": self.model.framing.size,
+            "methods": methods,
+        }
+
+    def files(self, requests: Sequence[Request], opacity: float = drawing.OPACITY) -> dict[str, bytes]:
+        """Pictures and arrays by file name, all in the frame of ``input.png``."""
+        files = {"input.png": drawing.png(self.picture)}
+        for request in filter(self.finished.__contains__, requests):
+            made, stem = self.explanations[request], request.method.replace(":", "-")
+            files[f"{stem}.png"] = drawing.png(drawing.heatmap(made.map, self.picture, opacity))
+            files[f"{stem}.npy"] = _npy(made.map)
+            for name, mask in (("sufficient", made.mask), ("necessary", made.necessary)):
+                if mask is not None:
+                    files[f"{stem}-{name}.png"] = drawing.png(drawing.spotlight(self.picture, mask))
+                    files[f"{stem}-{name}.npy"] = _npy(mask)
+        return files
+
+
+def as_json(summary: dict[str, Any]) -> bytes:
+    return json.dumps(summary, indent=2).encode()
+
+
+def _npy(values: np.ndarray) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, values)
+    return buffer.getvalue()
+
+
+def _share(mask: np.ndarray) -> str:
+    share = mask.mean()
+    return f"{share:.3%}" if share < 0.001 else f"{share:.1%}" if share < 0.03 else f"{share:.0%}"
