@@ -80,7 +80,12 @@ def with_map(method: str) -> Callable[[Backbone, torch.Tensor, int], Found]:
     return run
 
 
-TOOLS = {"rex": with_rex, "responsibility": with_responsibility, "lime": with_map("lime"), "occlusion": with_map("occlusion")}
+TOOLS = {
+    "rex": with_rex,
+    "responsibility": with_responsibility,
+    "lime": with_map("lime"),
+    "occlusion": with_map("occlusion"),
+}
 
 
 def occluder(picture: np.ndarray) -> np.ndarray:
@@ -110,8 +115,21 @@ def main() -> None:
             seconds = time.perf_counter() - started
             for name, (mask, calls) in found.items():
                 whole, masked = backbone.module(torch.stack([x, x * torch.from_numpy(mask)])).argmax(dim=1)
-                facts = {"area": mask.mean(), "calls": calls, "seconds": seconds, "keeps": bool(whole == masked)}
-                rows.append({"image": file.name, "tool": tool, "name": name, **facts, "black": occluder(picture)[mask].mean()})
+                facts = {
+                    "area": mask.mean(),
+                    "calls": calls,
+                    "seconds": seconds,
+                    "keeps": bool(whole == masked),
+                }
+                rows.append(
+                    {
+                        "image": file.name,
+                        "tool": tool,
+                        "name": name,
+                        **facts,
+                        "black": occluder(picture)[mask].mean(),
+                    }
+                )
             if options.rows:
                 pd.DataFrame(rows).to_csv(options.rows, index=False)
     table = pd.DataFrame(rows)

@@ -129,11 +129,16 @@ def run(
         )
     if outcome.studies:
         console.print_ranks(results.expanduser(), outcome.studies)
-        console.say(f"\n{outcome.cells:,} new scores are in {results}. See them with: xaibench --results {results}")
+        console.say(
+            f"\n{outcome.cells:,} new scores are in {results}. See them with: xaibench --results {results}"
+        )
     for failure, count in outcome.failures.most_common(10):
         console.say(f"{count} scores failed, and the next run will try them again. {failure}")
     if outcome.stopped:
-        console.say("The budget is spent. The same command goes on from here" + (", but needs a longer one to score an image." if not outcome.cells else "."))
+        console.say(
+            "The budget is spent. The same command goes on from here"
+            + (", but needs a longer one to score an image." if not outcome.cells else ".")
+        )
 
 
 def _overridden(file: Path | None, given: dict[str, object]) -> Study:
@@ -166,7 +171,9 @@ def explain(
     """
     from precompute.explain import explain_files
 
-    return explain_files(images, out, method or ["lime", "responsibility"], model, results, confidence, device)
+    return explain_files(
+        images, out, method or ["lime", "responsibility"], model, results, confidence, device
+    )
 
 
 @app.command
@@ -203,7 +210,13 @@ def lime(
 
 @app.command
 def report(
-    *, out: Path, results: Path | None = None, title: str = "", note: str = "", weights: Names = None, no_images: bool = False
+    *,
+    out: Path,
+    results: Path | None = None,
+    title: str = "",
+    note: str = "",
+    weights: Names = None,
+    no_images: bool = False,
 ) -> None:
     """Write the findings as one HTML file that opens offline.
 
@@ -261,7 +274,11 @@ def fetch(dataset: str, /) -> None:
 
     with console.progress_bar() as progress:
         fetching.fetch(dataset, progress)
-    console.say("planted is generated, and needs no download." if dataset == "planted" else f"{dataset} is in {folder_of(dataset)}")
+    console.say(
+        "planted is generated, and needs no download."
+        if dataset == "planted"
+        else f"{dataset} is in {folder_of(dataset)}"
+    )
 
 
 def main() -> None:

@@ -28,11 +28,17 @@ class _Models(WorkerPlugin):
     """The scheduler hands this to every worker, also to one that joins later or restarts."""
 
     def __init__(self, backbones: dict[str, Backbone], device: str, batch: int | None) -> None:
-        self.name, self.device, self.batch, self.version = f"xaibench-{uuid4()}", device, batch, version("xaibench")
+        self.name, self.device, self.batch, self.version = (
+            f"xaibench-{uuid4()}",
+            device,
+            batch,
+            version("xaibench"),
+        )
         self.names = {classifier: id(backbone) for classifier, backbone in backbones.items()}
         # Kept as bytes, so that the scheduler builds no model.
         self.packed = {
-            id(b): pickle.dumps((copy.deepcopy(b.module).cpu(), b.name, b.stages, b.layer)) for b in backbones.values()
+            id(b): pickle.dumps((copy.deepcopy(b.module).cpu(), b.name, b.stages, b.layer))
+            for b in backbones.values()
         }
         self.loaded: dict[int, Backbone] = {}
 
@@ -45,7 +51,9 @@ class _Models(WorkerPlugin):
             device = devices.pick(self.device)
             module, name, stages, layer = pickle.loads(self.packed[key])
             batch = self.batch or devices.batch_size(device, task.classifier.framing.size**2)
-            self.loaded[key] = Backbone(module.to(device), name, device, batch, max(1, batch // 2), stages, layer, pad=True)
+            self.loaded[key] = Backbone(
+                module.to(device), name, device, batch, max(1, batch // 2), stages, layer, pad=True
+            )
         for other in self.loaded.keys() - {key}:
             randomise.forget(self.loaded[other])
         return self.loaded[key]
@@ -61,7 +69,9 @@ def connect(address: str) -> Client:
     try:
         return Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise UserError(f"No Dask scheduler answers at {address}. Start one with 'dask scheduler'.") from error
+        raise UserError(
+            f"No Dask scheduler answers at {address}. Start one with 'dask scheduler'."
+        ) from error
 
 
 def compute(
@@ -82,7 +92,9 @@ def compute(
         while True:
             room = max(2, 2 * sum(client.nthreads().values())) - len(waiting)
             for task in islice(tasks, max(0, room)):
-                waiting[client.submit(_on_worker, models.name, task, pure=False, priority=-task.position)] = task
+                waiting[client.submit(_on_worker, models.name, task, pure=False, priority=-task.position)] = (
+                    task
+                )
             if not waiting:
                 return
             watch()
@@ -93,7 +105,9 @@ def compute(
     except UserError:
         raise
     except Exception as error:
-        raise UserError(f"The cluster failed ({brief(error)}). Finished work is kept; run again to go on.") from error
+        raise UserError(
+            f"The cluster failed ({brief(error)}). Finished work is kept; run again to go on."
+        ) from error
     finally:
         with suppress(Exception):  # the scheduler may be gone
             client.cancel(list(waiting))

@@ -29,9 +29,19 @@ def say(text: str) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A bar on a terminal, and now and then a line in a log."""
-    columns = (bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.TaskProgressColumn())
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+    )
     console = Console()
-    with bars.Progress(*columns, bars.TextColumn("{task.fields[left]}"), console=console, transient=True, disable=not console.is_terminal) as bar:
+    with bars.Progress(
+        *columns,
+        bars.TextColumn("{task.fields[left]}"),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ) as bar:
         task = bar.add_task("Starting", total=None, left="")
         current, since, first, printed = "", 0.0, 0, time.monotonic()
 
@@ -40,7 +50,11 @@ def progress_bar() -> Iterator[Progress]:
             now = time.monotonic()
             if what != current:
                 current, since, first = what, now, done
-            left = f"{config.describe_duration((now - since) * (total - done) / (done - first))} left" if done > first else ""
+            left = (
+                f"{config.describe_duration((now - since) * (total - done) / (done - first))} left"
+                if done > first
+                else ""
+            )
             bar.update(task, description=printable(what), completed=done, total=total, left=left)
             if bar.disable and now > printed + _SECONDS_BETWEEN_LINES:
                 printed = now
@@ -54,13 +68,17 @@ def print_ranks(path: Path, studies: list[str]) -> None:
         accuracy = results.accuracy()["mean"]
         for study in (study for study in results.studies() if study.id in studies):
             classifier = study.classifier
-            say(f"\n{classifier.dataset}, {classifier.model}, {study.name}: accuracy {accuracy[classifier.id]:.1%}")
+            say(
+                f"\n{classifier.dataset}, {classifier.model}, {study.name}: accuracy {accuracy[classifier.id]:.1%}"
+            )
             analysis = verdict.analyse(results, study)
             if not analysis.compared:
                 continue
             if standing := analysis.decide():
                 metrics = [metric for metric in catalog.RANKED if metric in analysis.compared]
-                table = Table(box=None, caption="Mean rank; 1 is best", caption_justify="left", pad_edge=False)
+                table = Table(
+                    box=None, caption="Mean rank; 1 is best", caption_justify="left", pad_edge=False
+                )
                 table.add_column("method", overflow="fold")
                 for heading in ("overall", *(metric[:6] for metric in metrics)):
                     table.add_column(heading, justify="right", no_wrap=True)

@@ -19,16 +19,14 @@ from xaicore.live import models
 from xaicore.live.sitting import Request, Sitting, as_json
 from xaicore.records import Progress
 from xaicore.store import reader
+from xaicore.ui import wording
 
 
 def _model(name: str, results: Path | None, device: str) -> models.Model:
     if "/" not in name:
         return models.imagenet(name, device)
     with reader.Results(reader.choose(results)) as opened:
-        named = {}
-        for study in opened.studies():
-            short = f"{study.classifier.dataset}/{study.classifier.model}"
-            named[f"{short}/{study.name}" if short in named else short] = study.classifier
+        named = wording.named(opened.classifiers().values())
         if name not in named:
             raise unknown("classifier", name, named)
         return models.stored(named[name], opened.heads(named[name].id)[0], device)
@@ -49,7 +47,15 @@ def _folder(out: Path, stem: str, source: str, taken: set[str]) -> tuple[Path, d
     return folder, earlier.get("methods", {})
 
 
-def _one(image: Path, out: Path, methods: Sequence[str], model: models.Model, confidence: float, taken: set[str], progress: Progress) -> None:
+def _one(
+    image: Path,
+    out: Path,
+    methods: Sequence[str],
+    model: models.Model,
+    confidence: float,
+    taken: set[str],
+    progress: Progress,
+) -> None:
     raster = read_image(image)
     framed, notes = pixels.frame_upload(raster, model.framing, str(image))
     sitting = Sitting(model, framed)
@@ -58,19 +64,37 @@ def _one(image: Path, out: Path, methods: Sequence[str], model: models.Model, co
     source = identity(raster.digest(), model.name, model.framing.size, model.head.accuracy)
     folder, earlier = _folder(out, image.stem, source, taken)
     summary = sitting.summary(requests)
-    summary |= {"methods": earlier | summary["methods"], "image": image.name, "notes": notes, "source": source}
+    summary |= {
+        "methods": earlier | summary["methods"],
+        "image": image.name,
+        "notes": notes,
+        "source": source,
+    }
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in (sitting.files(requests) | {"result.json": as_json(summary)}).items():
             (folder / name).write_bytes(content)
     except OSError as error:
         raise UserError(f"Cannot write {folder}: {error.strerror}.") from error
-    said = [sitting.sentence(request) if request in sitting.finished else sitting.refusals[request] for request in requests]
-    console.say(" ".join([f"{image} → {folder}: {summary['class']} ({summary['probability']:.0%}).", *filter(None, said)]))
+    said = [
+        sitting.sentence(request) if request in sitting.finished else sitting.refusals[request]
+        for request in requests
+    ]
+    console.say(
+        " ".join(
+            [f"{image} → {folder}: {summary['class']} ({summary['probability']:.0%}).", *filter(None, said)]
+        )
+    )
 
 
 def explain_files(
-    images: Sequence[Path], out: Path, methods: Sequence[str], name: str, results: Path | None, confidence: float, device: str
+    images: Sequence[Path],
+    out: Path,
+    methods: Sequence[str],
+    name: str,
+    results: Path | None,
+    confidence: float,
+    device: str,
 ) -> int:
     """The exit status."""
     for method in methods:

@@ -15,7 +15,9 @@ from xaicore.records import Progress
 from xaicore.store.writer import Writer
 
 
-def precompute(study: Study, results: Path, only: Sequence[str], segmenters: Sequence[str], images: int, device: str) -> None:
+def precompute(
+    study: Study, results: Path, only: Sequence[str], segmenters: Sequence[str], images: int, device: str
+) -> None:
     study = replace(study, seeds=1, images=0, methods=())
     prepare.check_names(study)
     for segmenter in segmenters:
@@ -39,14 +41,21 @@ def precompute(study: Study, results: Path, only: Sequence[str], segmenters: Seq
     console.say(f"See them on the LIME explorer page of: xaibench --results {results}")
 
 
-def _one_class(prepared: Prepared, writer: Writer, name: str, segmenter: str, images: int, progress: Progress) -> None:
+def _one_class(
+    prepared: Prepared, writer: Writer, name: str, segmenter: str, images: int, progress: Progress
+) -> None:
     classifier = prepared.classifier
-    label, model = classifier.classes.index(name), models.assemble(classifier, prepared.heads[0], prepared.backbone)
+    label, model = (
+        classifier.classes.index(name),
+        models.assemble(classifier, prepared.heads[0], prepared.backbone),
+    )
     stored = writer.read.lime_runs(classifier.id, segmenter, label)
     missing = [at for at in prepared.positions(name)[:images] if prepared.dataset.test[at].name not in stored]
     for done, position in enumerate(missing):
         sample = prepared.sample(position)
-        watch = collection.ticker(lambda _, *counts: progress(f"LIME on {name}, {segmenter}", *counts), model, done, len(missing))
+        watch = collection.ticker(
+            lambda _, *counts: progress(f"LIME on {name}, {segmenter}", *counts), model, done, len(missing)
+        )
         run = superpixels.run_lime(model, sample, segmenter, watch)
         writer.add_images(classifier.id, {position: sample})
         writer.add_lime(classifier.id, segmenter, run)
@@ -57,4 +66,6 @@ def _one_class(prepared: Prepared, writer: Writer, name: str, segmenter: str, im
         progress("Placing the images in 2D", 0, 1)
         writer.add_layout(key, shown.place(runs, style))
     right = sum(run.predicted == label for run in runs.values())
-    console.say(f"{classifier.dataset}, {classifier.model}, {name}, {segmenter}: {len(runs)} images, {right} classified correctly")
+    console.say(
+        f"{classifier.dataset}, {classifier.model}, {name}, {segmenter}: {len(runs)} images, {right} classified correctly"
+    )

@@ -53,7 +53,9 @@ def run(
     ``budget`` is in seconds or as in ``"10m"``, and counts from the ``time.monotonic`` in ``started``.
     """
     seconds = config.parse_duration(budget) if isinstance(budget, str) else budget
-    deadline = float("inf") if seconds is None else (started or time.monotonic()) + seconds - _SECONDS_TO_FINISH
+    deadline = (
+        float("inf") if seconds is None else (started or time.monotonic()) + seconds - _SECONDS_TO_FINISH
+    )
     if batch_size is not None and batch_size < 1:
         raise UserError("batch-size must be at least 1.")
 
@@ -106,7 +108,13 @@ class _Work:
     """Hands out tasks breadth first, and stores what comes back."""
 
     def __init__(
-        self, plans: list[Plan], writer: Writer, outcome: Outcome, until_settled: bool, progress: Progress, say: Callable[[str], None]
+        self,
+        plans: list[Plan],
+        writer: Writer,
+        outcome: Outcome,
+        until_settled: bool,
+        progress: Progress,
+        say: Callable[[str], None],
     ) -> None:
         self.plans = {each.stored.id: each for each in plans}
         self.writer, self.outcome, self.progress, self.say = writer, outcome, progress, say
@@ -119,22 +127,38 @@ class _Work:
                 f"{classifier.dataset}, {classifier.model}, {each.stored.name}: {each.images} images "
                 f"({each.costly_images} with the costly metrics) at {classifier.framing.size} px, "
                 f"{seeds} seed{'s' * (seeds > 1)}. "
-                + (f"{cells:,} scores to compute, about {config.describe_duration(self._left(each))} here." if cells else "Nothing to compute.")
+                + (
+                    f"{cells:,} scores to compute, about {config.describe_duration(self._left(each))} here."
+                    if cells
+                    else "Nothing to compute."
+                )
             )
             self._look(each)
         self.total = sum(map(self._left, plans))
 
     @staticmethod
     def _left(each: Plan) -> float:
-        return sum(count * estimate.seconds(each, cells) for cells, count in Counter(each.missing.values()).items())
+        return sum(
+            count * estimate.seconds(each, cells) for cells, count in Counter(each.missing.values()).items()
+        )
 
     def tasks(self) -> Iterator[Task]:
         for each, position in plan.breadth_first(list(self.plans.values())):
             prepared, sample = each.prepared, each.prepared.sample(position)
             self.writer.add_images(prepared.classifier.id, {position: sample})
-            yield Task(each.stored.id, position, prepared.classifier, prepared.heads, sample, each.settings, each.missing[position])
+            yield Task(
+                each.stored.id,
+                position,
+                prepared.classifier,
+                prepared.heads,
+                sample,
+                each.settings,
+                each.missing[position],
+            )
 
-    def compute_here(self, watch: Callable[[], None], source: dict[str, str]) -> Iterator[tuple[Task, Finished, dict[str, str]]]:
+    def compute_here(
+        self, watch: Callable[[], None], source: dict[str, str]
+    ) -> Iterator[tuple[Task, Finished, dict[str, str]]]:
         backbones = {each.prepared.backbone for each in self.plans.values()}
         for task in self.tasks():
             backbone = self.plans[task.study].prepared.backbone
@@ -174,7 +198,12 @@ class _Work:
             if (doubt := stats.look_at(images)) is None:
                 continue
             cube = self.writer.read.cube(each.stored)
-            cube = replace(cube, images=cube.images[:images], values=cube.values[..., :images], tried=cube.tried[..., :images])
+            cube = replace(
+                cube,
+                images=cube.images[:images],
+                values=cube.values[..., :images],
+                tried=cube.tried[..., :images],
+            )
             standing = stats.decide(stats.compare(cube), stats.equal_weights(cube), doubt=doubt)
             if standing and standing.winner:
                 name = f"{each.prepared.classifier.dataset}, {each.prepared.classifier.model}"

@@ -65,7 +65,11 @@ class Verdict:
 def analyse(results: Results, study: StoredStudy, only: Sequence[str] | None = None) -> Analysis:
     cube = results.cube(study)
     compared = stats.compare(cube, only) if cube.images else {}
-    scored = {name for name, values in zip(cube.methods, cube.values.swapaxes(0, 1), strict=True) if pd.notna(values).any()}
+    scored = {
+        name
+        for name, values in zip(cube.methods, cube.values.swapaxes(0, 1), strict=True)
+        if pd.notna(values).any()
+    }
     left_out = [name for name in cube.methods if name not in scored and (only is None or name in only)]
     heads = results.heads(study.classifier.id)[: study.seeds]
     accuracy = sum(head.accuracy for head in heads) / max(1, len(heads))
@@ -89,7 +93,9 @@ def _certainty(standing: Standing) -> tuple[str, str]:
     leader, share = label(standing.leader), standing.first[standing.leader]
     if len(standing.overall) == 1:
         return f"Only {leader} was scored.", "There is nothing to rank it against."
-    level = [label(name) for name, rank in standing.overall.items() if rank == standing.overall[standing.leader]]
+    level = [
+        label(name) for name, rank in standing.overall.items() if rank == standing.overall[standing.leader]
+    ]
     leads = f"{leader} leads" if len(level) == 1 else f"{joined(level)} share the lead"
     if standing.images < stats.LEAST_IMAGES:
         return "Too few images to name a winner.", (
@@ -98,13 +104,22 @@ def _certainty(standing: Standing) -> tuple[str, str]:
         )
     if standing.missing:
         qualities = joined(map(_quality, standing.missing))
-        return "Scores are missing, so no winner is named.", f"{leads}, leaving out {qualities}, where not every method has a score."
+        return (
+            "Scores are missing, so no winner is named.",
+            f"{leads}, leaving out {qualities}, where not every method has a score.",
+        )
     # Rounded down, so that 100% means every one.
     stays = f"first in {int(share * 100 + 1e-9)}% of {stats.RESAMPLES:,} random redraws of the test images"
     if standing.winner:
-        return f"Use {leader}.", f"It is the best all-rounder of {len(standing.overall)} methods, and stays {stays}."
+        return (
+            f"Use {leader}.",
+            f"It is the best all-rounder of {len(standing.overall)} methods, and stays {stays}.",
+        )
     rivals = joined([label(name) for name in standing.rivals] or ["the next"], "or")
-    return "Too close to call.", f"{leads}, but these images cannot tell {leader} from {rivals}: it comes {stays}."
+    return (
+        "Too close to call.",
+        f"{leads}, but these images cannot tell {leader} from {rivals}: it comes {stays}.",
+    )
 
 
 def _strengths(analysis: Analysis, standing: Standing) -> list[str]:
@@ -137,7 +152,9 @@ def _against_controls(analysis: Analysis, standing: Standing) -> tuple[bool, lis
     for control, what in (("random", "random noise"), ("edges", "tracing the image's outlines")):
         if weak := [name for name, controls in unbeaten.items() if controls[:1] == [control]]:
             verb = "do" if len(weak) > 1 else "does"
-            sentences.append(f"At pointing to what moves the answer, {joined(map(label, weak))} {verb} no better than {what}.")
+            sentences.append(
+                f"At pointing to what moves the answer, {joined(map(label, weak))} {verb} no better than {what}."
+            )
     return "random" in unbeaten[standing.leader], sentences
 
 
@@ -146,14 +163,20 @@ def tell(analysis: Analysis, weights: Weights | None = None) -> Verdict:
     if standing is None:
         if analysis.weights() and not any(analysis.weights(weights).values()):
             return Verdict("Nothing counts yet.", ["Give at least one quality a weight above 0."])
-        return Verdict("No ranking yet.", ["None of the six qualities that count has a score for every method."])
+        return Verdict(
+            "No ranking yet.", ["None of the six qualities that count has a score for every method."]
+        )
     headline, certainty = _certainty(standing)
     useless, controls = _against_controls(analysis, standing)
     if useless and standing.winner:
-        headline = f"{label(standing.winner)} ranks first, but is no better than random where it matters most."
+        headline = (
+            f"{label(standing.winner)} ranks first, but is no better than random where it matters most."
+        )
     sentences = [certainty, *_strengths(analysis, standing), *_cost(analysis, standing.leader), *controls]
     if analysis.left_out:
-        sentences.append(f"{joined(map(label, analysis.left_out))} gave no score on this model, and takes no rank.")
+        sentences.append(
+            f"{joined(map(label, analysis.left_out))} gave no score on this model, and takes no rank."
+        )
     if analysis.accuracy < WEAK_ACCURACY:
         sentences.append(
             f"The classifier itself is weak: it gets {analysis.accuracy:.0%} of test images right, "
@@ -162,12 +185,16 @@ def tell(analysis: Analysis, weights: Weights | None = None) -> Verdict:
     return Verdict(headline, sentences)
 
 
-def variations(analysis: Analysis, weights: Weights | None, others: Sequence[Analysis]) -> list[tuple[str, str, Standing]]:
+def variations(
+    analysis: Analysis, weights: Weights | None, others: Sequence[Analysis]
+) -> list[tuple[str, str, Standing]]:
     """(kind of change, the change, the standing under it). ``others`` are other models on the same data."""
     counted = analysis.weights(weights)
     found: list[tuple[str, str, Standing | None]] = []
     for seed in analysis.cube.seeds if len(analysis.cube.seeds) > 1 else ():
-        found.append(("Seed", f"Training run {seed + 1} alone", stats.decide(analysis.compared, counted, seed)))
+        found.append(
+            ("Seed", f"Training run {seed + 1} alone", stats.decide(analysis.compared, counted, seed))
+        )
     for other in others:
         found.append(("Model", catalog.model_label(other.study.classifier.model), other.decide(weights)))
     scales = {"faithfulness_regions": "Large regions only", "faithfulness_pixels": "Single pixels only"}

@@ -1,4 +1,4 @@
-"""The Otsu region of interest, and superpixels."""
+"""What is found in an image without a model: the Otsu region of interest, edges and superpixels."""
 
 import numpy as np
 from skimage import filters, segmentation
@@ -27,6 +27,11 @@ def region_of(sample: Sample, look: Look) -> np.ndarray | None:
     if sample.region is not None or sample.pixels is None:
         return sample.region
     return otsu(sample.pixels, look.radar)
+
+
+def edges(x: np.ndarray) -> np.ndarray:
+    """H×W, from a C×H×W image."""
+    return np.sum([filters.sobel(band) for band in x.astype(np.float64)], axis=0)
 
 
 def superpixels(x: np.ndarray, segmenter: str = "slic", count: int = 40) -> np.ndarray:

@@ -88,9 +88,13 @@ class Scene:
     def with_random_weights(self, method: str, seed: int) -> list[np.ndarray]:
         if (method, seed) not in self._again:
             depths = []
-            for copy in randomise.scrambled(self.backbone, self.heads[0], self.x, self.settings["randomization"]):
+            for copy in randomise.scrambled(
+                self.backbone, self.heads[0], self.x, self.settings["randomization"]
+            ):
                 same = copy.backbone is self.backbone
-                probe = self.probe if same else Probe(copy.backbone, self.x, self.watch, self.probe, copy.start)
+                probe = (
+                    self.probe if same else Probe(copy.backbone, self.x, self.watch, self.probe, copy.start)
+                )
                 logits = [Logit(copy.head or logit.head, logit.target) for logit in self.logits.values()]
                 depths.append(self._maps(method, probe, logits, repeat=0))
             for index, each in enumerate(self.logits):
@@ -110,7 +114,9 @@ class Scene:
     def compute(self, cells: Sequence[Cell]) -> Iterator[Finished]:
         """The cheap cells at once, then the costly ones method by method. A failure becomes a row."""
         if any(cell.metric == "randomization" for cell in cells):
-            self.probe.cuts = randomise.cuts(self.backbone, self.heads[0], self.x, self.settings["randomization"])
+            self.probe.cuts = randomise.cuts(
+                self.backbone, self.heads[0], self.x, self.settings["randomization"]
+            )
         made: dict[tuple[str, int], Explanation | Exception] = {}
         for method, seed in dict.fromkeys((cell.method, cell.seed) for cell in cells):
             try:
@@ -139,7 +145,11 @@ class Scene:
             if isinstance(found, Exception):
                 outcomes[cell] = found
             else:
-                jobs[cell] = (cell.metric, self.case(cell.method, cell.seed, found.map), self.settings[cell.metric])
+                jobs[cell] = (
+                    cell.metric,
+                    self.case(cell.method, cell.seed, found.map),
+                    self.settings[cell.metric],
+                )
         outcomes.update(zip(jobs, metrics.score_together(self.probe, list(jobs.values())), strict=True))
         return [row for cell in cells for row in _score_rows(cell, outcomes[cell])]
 

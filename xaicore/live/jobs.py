@@ -6,6 +6,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from cachetools import LRUCache
+
 from xaicore.errors import Stopped, UserError, brief
 
 LIMIT = 8
@@ -31,7 +33,11 @@ class Job:
         return not (self.over.is_set() or self._stop.is_set())
 
     def watch(self) -> None:
-        if self._stop.is_set() or time.monotonic() - self._wanted > self._patience or not threading.main_thread().is_alive():
+        if (
+            self._stop.is_set()
+            or time.monotonic() - self._wanted > self._patience
+            or not threading.main_thread().is_alive()
+        ):
             raise Stopped
 
     def progress(self, what: str, done: int, total: int) -> None:
@@ -68,15 +74,24 @@ class Job:
 class Queue:
     def __init__(self) -> None:
         self._jobs: deque[Job] = deque()
+        self._named: LRUCache[str, Job] = LRUCache(256)
         self._lock = threading.Lock()
 
-    def submit(self, work: Callable[[Job], None], patience: float = float("inf")) -> Job:
+    def find(self, name: str) -> Job | None:
+        """The latest job of that name, so that a reloaded page meets it again."""
+        with self._lock:
+            return self._named.get(name)
+
+    def submit(self, work: Callable[[Job], None], patience: float = float("inf"), name: str = "") -> Job:
         """The job stops by itself once nobody has asked after it for ``patience`` seconds."""
         job = Job(work, patience)
         with self._lock:
             if sum(not (other.over.is_set() or other._stop.is_set()) for other in self._jobs) >= LIMIT:
-                raise UserError(f"The server is busy: {LIMIT} jobs are running or waiting, which is its limit. Try again in a minute.")
+                raise UserError(
+                    f"The server is busy: {LIMIT} jobs are running or waiting, which is its limit. Try again in a minute."
+                )
             self._jobs.append(job)
+            self._named[name] = job
             if len(self._jobs) == 1:
                 # Not a daemon: ending one inside torch aborts the process. Job.watch ends it instead.
                 threading.Thread(target=self._drain, name="xaibench-jobs", daemon=False).start()
@@ -89,3 +104,7 @@ class Queue:
                 self._jobs.popleft()
                 if not self._jobs:
                     return
+
+
+# Half an hour of LIME must not hold up someone who waits for seconds.
+SHORT, EXECUTING, PLACING = Queue(), Queue(), Queue()

@@ -64,11 +64,18 @@ class Sitting:
         seed, size = self.model.head.seed, self.model.framing.size
         scenes = {request: self._scene_for(request) for request in requests if request not in self.finished}
         running = {request: scene.steps(request.method, seed) for request, scene in scenes.items()}
-        planned = {r: int(catalog.method(r.method).passes(s.settings.get(r.method, {}), size)) for r, s in scenes.items()}
+        planned = {
+            r: int(catalog.method(r.method).passes(s.settings.get(r.method, {}), size))
+            for r, s in scenes.items()
+        }
         calls = dict.fromkeys(running, 0)
 
         def report() -> None:
-            progress("Explaining", sum(calls[r] if r in running else planned[r] for r in calls), sum(planned.values()))
+            progress(
+                "Explaining",
+                sum(calls[r] if r in running else planned[r] for r in calls),
+                sum(planned.values()),
+            )
 
         self._scene.probe.watch = report
         while running:
@@ -89,7 +96,9 @@ class Sitting:
         for request in (r for r in requests if r in self.finished and r not in self.faithfulness):
             scene = self._scene_for(request)
             case = scene.case(request.method, self.model.head.seed, self.explanations[request].map)
-            outcome = metrics.score_together(scene.probe, [("faithfulness", case, scene.settings["faithfulness"])])[0]
+            outcome = metrics.score_together(
+                scene.probe, [("faithfulness", case, scene.settings["faithfulness"])]
+            )[0]
             if isinstance(outcome, Exception):
                 raise outcome
             self.faithfulness[request] = outcome
@@ -130,7 +139,9 @@ class Sitting:
         return {
             "class": classes[self.predicted],
             "probability": float(chances[self.predicted]),
-            "top": [{"class": classes[i], "probability": float(chances[i])} for i in np.argsort(-chances)[:5]],
+            "top": [
+                {"class": classes[i], "probability": float(chances[i])} for i in np.argsort(-chances)[:5]
+            ],
             "model": self.model.name,
             "size": self.model.framing.size,
             "methods": methods,

@@ -21,7 +21,9 @@ _BEAM = 2
 class Switchboard:
     """One image whose superpixels can be switched off."""
 
-    def __init__(self, model: Model, framed: np.ndarray, segments: np.ndarray, watch: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, model: Model, framed: np.ndarray, segments: np.ndarray, watch: Callable[[], None] = lambda: None
+    ) -> None:
         self._subject = Subject(Probe(model.backbone, model.input(framed), watch), Logit(model.head, 0))
         black = np.broadcast_to(np.array(model.look.low, np.float32), framed.shape)
         self._black = pixels.normalise(black, model.mean, model.std)
@@ -48,7 +50,9 @@ class Switchboard:
         if margins(beam)[0] > 0:
             return beam[0]
         while self._subject.calls < _CULPRIT_CALLS:
-            grown = (hidden | {more} for hidden in beam for more in range(len(self.areas)) if more not in hidden)
+            grown = (
+                hidden | {more} for hidden in beam for more in range(len(self.areas)) if more not in hidden
+            )
             sets = [hidden for hidden in dict.fromkeys(grown) if self.areas[list(hidden)].sum() <= 0.5]
             if not sets:
                 return None
@@ -62,7 +66,9 @@ class Switchboard:
         return None
 
 
-def run_lime(model: Model, sample: Sample, segmenter: str, watch: Callable[[], None] = lambda: None) -> LimeRun:
+def run_lime(
+    model: Model, sample: Sample, segmenter: str, watch: Callable[[], None] = lambda: None
+) -> LimeRun:
     assert sample.pixels is not None
     segments = regions.superpixels(pixels.normalise(sample.pixels, model.mean, model.std), segmenter)
     rows = lime.draw(int(segments.max()) + 1, SAMPLES, seed_for(sample.key, "explorer"))

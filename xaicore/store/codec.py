@@ -39,7 +39,9 @@ def pack_map(values: np.ndarray | None, coarse: bool = False) -> tuple[bytes | N
     if values is None:
         return None, None
     scale = (float(np.abs(values).max()) or 1.0) / (127 if coarse else 1)
-    return pack(np.rint(values / scale).astype(np.int8) if coarse else (values / scale).astype(np.float16)), scale
+    return pack(
+        np.rint(values / scale).astype(np.int8) if coarse else (values / scale).astype(np.float16)
+    ), scale
 
 
 def unpack_map(blob: bytes | None, scale: float | None) -> np.ndarray | None:
@@ -64,5 +66,7 @@ def pack_lime(run: LimeRun) -> tuple[bytes | None, bytes | None, str]:
 
 
 def unpack_lime(image: str, segments: bytes, probabilities: bytes, fits: str) -> LimeRun:
-    found = {int(label): LimeFit(np.array(weights), fit) for label, (weights, fit) in json.loads(fits).items()}
+    found = {
+        int(label): LimeFit(np.array(weights), fit) for label, (weights, fit) in json.loads(fits).items()
+    }
     return LimeRun(image, unpack(segments), unpack(probabilities), found)

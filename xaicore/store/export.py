@@ -54,7 +54,9 @@ def export(results: Results, out: Path, images: bool = True, small: bool = False
     studies = {study.id: study for study in results.studies()}
     subsets = {key: _subset(results, study) for key, study in studies.items()} if small else {}
     pictures = {
-        picture for owner, picture in results.rows("SELECT classifier, picture FROM file.images") if owner in shown
+        picture
+        for owner, picture in results.rows("SELECT classifier, picture FROM file.images")
+        if owner in shown
     }
 
     def changed(table: str, row: tuple[Any, ...]) -> tuple[Any, ...] | None:
@@ -76,7 +78,10 @@ def export(results: Results, out: Path, images: bool = True, small: bool = False
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=out.parent, prefix=".export-") as scratch:
-            with schema.attach(Path(scratch, "copy"), read_only=False) as target, results.connection.cursor() as source:
+            with (
+                schema.attach(Path(scratch, "copy"), read_only=False) as target,
+                results.connection.cursor() as source,
+            ):
                 schema.create(target)
                 note = SUBSET if small else results.meta("maps")
                 put(target, "meta", 1, [("maps", note)] if note else [])

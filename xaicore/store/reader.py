@@ -39,8 +39,12 @@ class Results:
         self.path, self.stamp = path, stamp(path)
         self._lock = threading.RLock()
         if connection is None and not path.is_file():
-            raise UserError(f"There is no results file {path}. Check the name, or make one with 'xaibench run'.")
-        foreign = UserError(f"{path} is not an XAI Bench results file, or is damaged. Name another with --results.")
+            raise UserError(
+                f"There is no results file {path}. Check the name, or make one with 'xaibench run'."
+            )
+        foreign = UserError(
+            f"{path} is not an XAI Bench results file, or is damaged. Name another with --results."
+        )
         try:
             self.connection = connection or schema.attach(path, read_only=True)
         except duckdb.Error as error:
@@ -48,14 +52,18 @@ class Results:
                 raise UserError(f"Another program has {path} open for writing. Close it there.") from error
             raise foreign from error
         # A view in a table's place would be SQL of the file's own.
-        tables = {row[0] for row in self.rows("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'")}
+        tables = {
+            row[0] for row in self.rows("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'")
+        }
         try:
             version = int(self.meta("format")) if "meta" in tables else 0
         except ValueError:
             version = 0
         if version > schema.FORMAT:
             self.close()
-            raise UserError(f"{path} was written by a newer XAI Bench (format {version}). Upgrade xaibench to open it.")
+            raise UserError(
+                f"{path} was written by a newer XAI Bench (format {version}). Upgrade xaibench to open it."
+            )
         if version < 1 or not tables >= set(schema.TABLES):
             self.close()
             raise foreign
@@ -76,7 +84,15 @@ class Results:
                 yield
             except UserError:
                 raise
-            except (duckdb.Error, zlib.error, ValueError, TypeError, KeyError, AttributeError, EOFError) as error:
+            except (
+                duckdb.Error,
+                zlib.error,
+                ValueError,
+                TypeError,
+                KeyError,
+                AttributeError,
+                EOFError,
+            ) as error:
                 raise UserError(
                     f"{self.path.name} is damaged or is no results file ({brief(error)}). Use another copy."
                 ) from error
@@ -162,7 +178,12 @@ class Results:
             joins = " ".join(
                 f"JOIN (SELECT unnest(l) AS {column}, unnest(range(len(l))) AS {column}_at "
                 f"FROM (SELECT ?::{kind}[] AS l)) USING ({column})"
-                for column, kind in (("metric", "TEXT"), ("method", "TEXT"), ("seed", "INT"), ("image", "TEXT"))
+                for column, kind in (
+                    ("metric", "TEXT"),
+                    ("method", "TEXT"),
+                    ("seed", "INT"),
+                    ("image", "TEXT"),
+                )
             )
             query = f"""SELECT metric_at, method_at, seed_at, image_at, CASE WHEN isfinite(value) THEN value
                 ELSE 'NaN'::DOUBLE END FROM file.cells {joins} WHERE study = ?"""
@@ -201,7 +222,9 @@ class Results:
         query = "SELECT * EXCLUDE (study, image) FROM file.explanations WHERE study = ? AND image = ? ORDER BY seed"
         with self._reading():
             return [
-                MapRow(seed, method, target, chance, codec.unpack_map(blob, scale), codec.unpack(bands), *rest)
+                MapRow(
+                    seed, method, target, chance, codec.unpack_map(blob, scale), codec.unpack(bands), *rest
+                )
                 for seed, method, target, chance, blob, scale, bands, *rest in self.rows(query, study, image)
             ]
 
@@ -220,4 +243,10 @@ class Results:
 
     def layout(self, key: str) -> np.ndarray | None:
         with self._reading():
-            return next((codec.unpack(row[0]) for row in self.rows("SELECT points FROM file.layouts WHERE id = ?", key)), None)
+            return next(
+                (
+                    codec.unpack(row[0])
+                    for row in self.rows("SELECT points FROM file.layouts WHERE id = ?", key)
+                ),
+                None,
+            )

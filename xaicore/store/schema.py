@@ -71,7 +71,11 @@ _VIEWS = {
 def attach(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
     """A connection that has ``path`` as the database ``file``, and can touch no other file or host."""
     connection = duckdb.connect(
-        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": ""}
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "temp_directory": "",
+        }
     )
     options = "READ_ONLY" if read_only else ""
     if not read_only and not path.exists():

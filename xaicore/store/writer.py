@@ -15,7 +15,9 @@ from xaicore.store import codec, schema
 from xaicore.store.workfile import WorkFile
 
 
-def put(connection: duckdb.DuckDBPyConnection, table: str, keys: int, rows: Sequence[Sequence[object]]) -> None:
+def put(
+    connection: duckdb.DuckDBPyConnection, table: str, keys: int, rows: Sequence[Sequence[object]]
+) -> None:
     """Insert rows, in place of any that agree with them in the first ``keys`` columns."""
     if not rows:
         return
@@ -34,7 +36,15 @@ def _plain(text: str | None) -> str | None:
 class Writer(WorkFile):
     def add_classifier(self, classifier: Classifier, heads: Sequence[Head]) -> None:
         rows = [
-            (classifier.id, h.seed, codec.pack(h.weight), codec.pack(h.bias), h.accuracy, h.train_images, h.test_images)
+            (
+                classifier.id,
+                h.seed,
+                codec.pack(h.weight),
+                codec.pack(h.bias),
+                h.accuracy,
+                h.train_images,
+                h.test_images,
+            )
             for h in heads
         ]
         spec = (classifier.id, classifier.dataset, classifier.model, json.dumps(asdict(classifier)))
@@ -51,7 +61,17 @@ class Writer(WorkFile):
             picture = blob and hashlib.sha256(blob).hexdigest()[:20]
             if picture and not self.read.rows("SELECT 1 FROM file.pictures WHERE id = ?", picture):
                 pictures[picture] = blob
-            images.append((classifier, position, sample.name, sample.label, sample.key, picture, codec.pack(sample.region)))
+            images.append(
+                (
+                    classifier,
+                    position,
+                    sample.name,
+                    sample.label,
+                    sample.key,
+                    picture,
+                    codec.pack(sample.region),
+                )
+            )
         with self.change() as connection:
             put(connection, "images", 2, images)
             put(connection, "pictures", 1, list(pictures.items()))
@@ -64,7 +84,12 @@ class Writer(WorkFile):
                 [study.seeds, *texts, study.id],
             ).fetchall()
             if changed == [(0,)]:
-                put(connection, "studies", 1, [(study.id, study.name, study.classifier.id, study.seeds, *texts)])
+                put(
+                    connection,
+                    "studies",
+                    1,
+                    [(study.id, study.name, study.classifier.id, study.seeds, *texts)],
+                )
 
     def add(self, study: str, image: str, finished: Finished) -> None:
         maps = [
@@ -82,12 +107,19 @@ class Writer(WorkFile):
             put(connection, "explanations", 4, maps)
             put(connection, "cells", 5, cells)
 
-    def borrow(self, study: str, sibling: str, methods: list[str], metrics: list[str], images: list[str], seeds: int) -> None:
+    def borrow(
+        self, study: str, sibling: str, methods: list[str], metrics: list[str], images: list[str], seeds: int
+    ) -> None:
         """Copy cells that another study of the same classifier computed under the same settings."""
         metrics = [name for metric in metrics for name in (metric, *catalog.METRICS[metric].parts)]
         values = {"study": study, "sibling": sibling, "methods": methods, "images": images, "seeds": seeds}
         for table, keys, more, extra in (
-            ("cells", ", metric", "AND NOT failed AND metric IN (SELECT unnest($metrics))", {"metrics": metrics}),
+            (
+                "cells",
+                ", metric",
+                "AND NOT failed AND metric IN (SELECT unnest($metrics))",
+                {"metrics": metrics},
+            ),
             ("explanations", "", "", {}),
         ):
             query = f"""SELECT * REPLACE ($study AS study) FROM file.{table}

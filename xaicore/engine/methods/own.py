@@ -34,7 +34,13 @@ def explain(name: str, subject: Subject, settings: Options, seed: int) -> Attrib
         made = load_function(name)(model, subject.x.clone(), subject.target, **options)
     values = made if isinstance(made, torch.Tensor) else torch.from_numpy(made.copy())
     bands = len(subject.x)
-    if values.shape[-2:] != subject.shape or values.shape[:-2] not in ((), (1,), (bands,), (1, 1), (1, bands)):
+    if values.shape[-2:] != subject.shape or values.shape[:-2] not in (
+        (),
+        (1,),
+        (bands,),
+        (1, 1),
+        (1, bands),
+    ):
         raise UserError(f"{name} returned shape {tuple(values.shape)}. It must return H×W or C×H×W, as x is.")
     planes = values.reshape(1, -1, *subject.shape)
     return over_bands(planes) if planes.shape[1] == bands else Attribution(over_bands(planes).map)

@@ -50,7 +50,12 @@ def _cut(box: Box, rng: np.random.Generator) -> list[Box]:
         int(np.clip(round(low + (high - low) * rng.uniform(0.25, 0.75)), low + 1, high - 1))
         for low, high in ((top, bottom), (left, right))
     )
-    return [(top, left, row, column), (top, column, row, right), (row, left, bottom, column), (row, column, bottom, right)]
+    return [
+        (top, left, row, column),
+        (top, column, row, right),
+        (row, left, bottom, column),
+        (row, column, bottom, right),
+    ]
 
 
 def mutants(held: np.ndarray, parts: list[Box]) -> np.ndarray:
@@ -62,7 +67,9 @@ def mutants(held: np.ndarray, parts: list[Box]) -> np.ndarray:
     return keep
 
 
-def _descend(judge: Judge, heat: np.ndarray, rng: np.random.Generator, limit: int, explore: bool) -> Iterator[None]:
+def _descend(
+    judge: Judge, heat: np.ndarray, rng: np.random.Generator, limit: int, explore: bool
+) -> Iterator[None]:
     """Add one descent to ``heat``, pausing after each cut."""
     earlier = heat.copy()
     held = np.ones(heat.shape, bool)

@@ -38,7 +38,9 @@ def _at_scale(case: Case, name: str, cells: np.ndarray, size: int, runs: int) ->
     for chunk in np.split(sets, range(_CHUNK, runs, _CHUNK)):
         stays = np.ones((len(chunk), count), bool)
         np.put_along_axis(stays, chunk, False, axis=1)
-        drops.extend(subject.whole()[subject.target] - subject.logits(stays.take(cells, 1))[:, subject.target])
+        drops.extend(
+            subject.whole()[subject.target] - subject.logits(stays.take(cells, 1))[:, subject.target]
+        )
     if np.ptp(sums) <= 1e-12 * np.abs(case.map).sum():
         return Score(None, "The map has the same sum in every set that was hidden.")
     if is_flat(np.array(drops)):

@@ -39,7 +39,9 @@ def timm_name(name: str) -> str:
         return catalog.MODELS[name][1]
     # timm.is_model would take 'hf-hub:…' too, and a results file must never send us to a stranger's.
     if ":" in name or "/" in name or not timm.is_model(name):
-        raise unknown("model", name, catalog.MODELS, ", any timm name, hf-hub:owner/name or package.module:function")
+        raise unknown(
+            "model", name, catalog.MODELS, ", any timm name, hf-hub:owner/name or package.module:function"
+        )
     return name
 
 
@@ -91,7 +93,9 @@ def for_bands(values: tuple[float, ...], bands: int) -> tuple[float, ...]:
     return tuple(values) if len(values) == bands else (sum(values) / len(values),) * bands
 
 
-def _network(model: Any, name: str, bands: int, size: int, device: torch.device, classes: tuple[str, ...] = ()) -> Network:
+def _network(
+    model: Any, name: str, bands: int, size: int, device: torch.device, classes: tuple[str, ...] = ()
+) -> Network:
     # Positions are interpolated to the size, and processors round that differently.
     weights = digest({key: value for key, value in model.state_dict().items() if "pos_embed" not in key})
     mean, std = (for_bands(model.pretrained_cfg[key], bands) for key in ("mean", "std"))
@@ -110,7 +114,9 @@ def imagenet(name: str, device: torch.device) -> Network:
     model: Any = create(timm_name(name), None, pretrained=True)
     subset = timm.data.infer_imagenet_subset(model)
     if subset is None:
-        raise UserError(f"{name} comes with no ImageNet classifier. Choose one of: {', '.join(catalog.MODELS)}.")
+        raise UserError(
+            f"{name} comes with no ImageNet classifier. Choose one of: {', '.join(catalog.MODELS)}."
+        )
     known = timm.data.ImageNetInfo(subset)
     classes = tuple(known.index_to_description(index).split(",")[0] for index in range(known.num_classes()))
     bands, size, _ = model.pretrained_cfg["input_size"]

@@ -33,7 +33,12 @@ def _scratch(classifier: Classifier) -> Path:
 
 
 def features(
-    backbone: Backbone, classifier: Classifier, items: Sequence[Item], part: str, view: int, progress: Progress
+    backbone: Backbone,
+    classifier: Classifier,
+    items: Sequence[Item],
+    part: str,
+    view: int,
+    progress: Progress,
 ) -> np.ndarray:
     """N×F. They wait in the cache folder until ``forget``, so that an interrupted run goes on."""
 
@@ -62,7 +67,12 @@ def forget(classifier: Classifier) -> None:
 
 
 def train(
-    views: list[np.ndarray], labels: np.ndarray, classes: int, seed: int, settings: Options, progress: Progress
+    views: list[np.ndarray],
+    labels: np.ndarray,
+    classes: int,
+    seed: int,
+    settings: Options,
+    progress: Progress,
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """Weight, bias, and how many images they learned from. ``views[0]`` is of the unchanged images."""
     rng = generator("head", seed)
@@ -73,7 +83,9 @@ def train(
     x = torch.from_numpy(np.concatenate([view[~held] for view in views]))
     y = torch.from_numpy(np.tile(labels[~held], len(views)))
     # With too few images to hold any out, the training loss decides when to stop.
-    check_x, check_y = (torch.from_numpy(views[0][held]), torch.from_numpy(labels[held])) if held.any() else (x, y)
+    check_x, check_y = (
+        (torch.from_numpy(views[0][held]), torch.from_numpy(labels[held])) if held.any() else (x, y)
+    )
     bound = x.shape[1] ** -0.5
     weight, bias = (
         torch.tensor(rng.uniform(-bound, bound, shape), dtype=torch.float32, requires_grad=True)

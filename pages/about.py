@@ -1,0 +1,54 @@
+"""Each method and metric in plain words, the comparison with the paper, and provenance."""
+
+import streamlit as st
+import tomli_w
+
+from xaicore import catalog
+from xaicore.store.export import shareable_recipe
+from xaicore.ui import frame, glossary, paper, widgets
+
+LEAD = (
+    "A classifier is given images that it has never seen. Each method makes a heatmap of each answer, and each "
+    "heatmap is scored on six qualities. The methods are ranked on each quality, and the ranks are averaged."
+)
+
+with frame.page("about", LEAD) as results:
+    studies = results.studies(scored=True)
+    st.subheader("The methods", anchor=False)
+    own = {name for study in studies for name in frame.analysis(results, study, None).cube.methods}
+    widgets.table(glossary.methods(catalog.in_order({*catalog.METHODS, *own})))
+    st.subheader("The qualities", anchor=False)
+    frame.say("The first six make the rank. The last three are further measures that stand outside it.")
+    widgets.table(glossary.metrics(catalog.SELECTABLE))
+    st.subheader("Other words", anchor=False)
+    widgets.table(glossary.words())
+
+    if any(classifier.dataset in paper.WINNERS for classifier in results.classifiers().values()):
+        st.subheader("Beside the paper", anchor=False)
+        frame.say(
+            "This benchmark follows a published study of five methods on remote-sensing images (its code is "
+            "Advanced-Vision-and-Learning-Lab/XAI_Analysis). That study's accuracy is a fair reference. Faults in "
+            "its code affect most of its scores, so its winners are claims to test. Nothing here was tuned toward them."
+        )
+        widgets.table(paper.accuracy(results))
+        if "focalnet" not in {study.classifier.model for study in studies}:
+            frame.say("FocalNet was not run. Where its pretrained weights can be downloaded, this adds it:")
+            st.code(
+                "xaibench run --data ucmerced eurosat mstar --model focalnet --images 21 --costly-images 10",
+                None,
+                wrap_lines=True,
+            )
+        alike = [
+            s for s in studies if s.classifier.dataset in paper.WINNERS and s.classifier.model == "convnext"
+        ]
+        analyses = [frame.analysis(results, study, catalog.PAPER_METHODS) for study in alike]
+        if merced := next((each for each in analyses if each.study.classifier.dataset == "ucmerced"), None):
+            widgets.table(paper.scores(merced))
+        if analyses:
+            widgets.table(paper.winners(analyses))
+
+    if studies:
+        st.subheader("Where these results come from", anchor=False)
+        widgets.table(glossary.provenance(studies))
+        frame.say("To repeat a study, save its description as study.toml and run: xaibench run study.toml")
+        st.code(tomli_w.dumps(shareable_recipe(widgets.pick_study(studies))), "toml")

@@ -1,0 +1,50 @@
+"""The verdict in plain words, and the evidence for it."""
+
+import streamlit as st
+
+from xaicore import verdict
+from xaicore.ui import charts, frame, markup, sharing, tables, widgets, wording
+
+with frame.page("findings", wording.INTRODUCTION) as results:
+    analysis, weights = widgets.pick_analysis(results), widgets.weights()
+    told, standing = verdict.tell(analysis, weights), analysis.decide(weights)
+    st.html(markup.verdict(told.headline, told.sentences))
+    with st.container():
+        if standing:
+            left, right = st.columns([1, 2.3])
+            with left:
+                widgets.chart(
+                    charts.radar(analysis, standing),
+                    "radar",
+                    "Further out is better. Click a name to pick it out.",
+                    width="content",
+                )
+            with right:
+                widgets.table(tables.ranks(analysis, standing, widgets.to_gallery(analysis)))
+                frame.say("Click a rank to see the images where that method did best and worst.", "note")
+
+    st.subheader("What matters to you?", anchor=False)
+    widgets.pick_weights(analysis)
+    frame.say(f"With these weights: {told.headline} {told.sentences[0]}", "note")
+
+    with st.container():
+        if standing and len(standing.overall) > 1:
+            mine = analysis.study.classifier
+            others = [
+                frame.analysis(results, study, widgets.only())
+                for study in results.studies(scored=True)
+                if study.classifier.dataset == mine.dataset and study.classifier.model != mine.model
+            ]
+            left, right = st.columns([1.3, 1], gap="large")
+            with left:
+                st.subheader("Does the verdict hold?", anchor=False)
+                widgets.table(tables.holds(analysis, standing, weights, others))
+            with right:
+                st.subheader("Which qualities agree?", anchor=False)
+                widgets.table(tables.agreement(analysis))
+
+    st.subheader("Pass it on", anchor=False)
+    frame.say(
+        "The report is one file that opens offline, with your weights. This page's address also opens this same view."
+    )
+    sharing.show(results, analysis)

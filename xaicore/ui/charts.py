@@ -1,0 +1,197 @@
+"""The charts of a study. A method has the same colour in all of them, and a name or shape beside it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+import vl_convert
+
+from xaicore import catalog, stats
+from xaicore.stats import Standing
+from xaicore.ui import tables, wording
+from xaicore.verdict import Analysis
+
+Chart = Any
+
+_INK = "#7F8694"  # reads on white and on near-black
+_SHAPES = [
+    "circle",
+    "square",
+    "triangle-up",
+    "diamond",
+    "cross",
+    "triangle-down",
+    "triangle-left",
+    "triangle-right",
+]
+_MOST_DOTS = 300
+
+
+def _colour(methods: Sequence[str], legend: alt.Legend | None = None) -> alt.Color:
+    scale = alt.Scale(
+        domain=[catalog.label(name) for name in methods],
+        range=[catalog.method(name).colour for name in methods],
+    )
+    return alt.Color("Method:N", scale=scale, legend=legend)
+
+
+def radar(analysis: Analysis, standing: Standing) -> Chart:
+    """Rank 1 is outermost."""
+    frame = tables.mean_ranks(analysis).dropna(axis=1)
+    methods, count = list(frame.index), len(frame)
+    angles = dict(
+        zip(frame.columns, np.linspace(0, 2 * np.pi, len(frame.columns), endpoint=False), strict=True)
+    )
+    closed = [*angles, *list(angles)[:1]]
+
+    def at(metric: str, rank: float) -> dict[str, float]:
+        radius = (count + 1 - rank) / count
+        return {"x": radius * np.sin(angles[metric]), "y": radius * np.cos(angles[metric])}
+
+    def plot(rows: list[dict[str, Any]]) -> Chart:
+        x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=(-1.42, 1.42), nice=False))
+        y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=(-1.2, 1.2), nice=False))
+        return alt.Chart(pd.DataFrame(rows)).encode(x=x, y=y)
+
+    ranks = range(1, count + 1)
+    web = [
+        {**at(metric, rank), "line": f"ring {rank}", "step": step}
+        for rank in ranks
+        for step, metric in enumerate(closed)
+    ]
+    web += [
+        {**at(metric, rank), "line": metric, "step": rank} for metric in angles for rank in (1, count + 1)
+    ]
+    outlines = plot(
+        [
+            {**at(metric, rank), "step": step, "Method": catalog.label(name), "Rank": round(rank, 2)}
+            | {"Quality": catalog.METRICS[metric].question, "leads": name == standing.leader}
+            for name in methods
+            for step, metric in enumerate(closed)
+            for rank in [frame.at[name, metric]]
+        ]
+    )
+    legend = alt.Legend(orient="bottom", title=None, columns=3, symbolOpacity=1, labelLimit=105)
+    shapes = alt.Scale(domain=[catalog.label(name) for name in methods], range=_SHAPES)
+    picked = alt.selection_point(name="picked", fields=["Method"], bind="legend")
+    faded = alt.when(picked).then(alt.value(0.95)).otherwise(alt.value(0.1))
+    names = [
+        {**at(metric, 1 - count * (0.11 + 0.16 * abs(np.sin(angle)))), "text": catalog.METRICS[metric].label}
+        for metric, angle in angles.items()
+    ]
+    ends = [{**at(closed[0], rank), "text": f"rank {rank}"} for rank in {1, count}]
+    return alt.layer(
+        plot(web)
+        .mark_line(color=_INK, opacity=0.3, strokeWidth=1, aria=False)
+        .encode(detail="line:N", order="step:Q"),
+        outlines.mark_line(strokeJoin="round", aria=False).encode(
+            order="step:Q",
+            stroke=alt.Stroke("Method:N", scale=_colour(methods)["scale"], legend=None),
+            opacity=faded,
+            strokeWidth=alt.when(alt.datum.leads).then(alt.value(4)).otherwise(alt.value(1.6)),
+        ),
+        outlines.mark_point(filled=True, size=70)
+        .encode(
+            _colour(methods, legend),
+            alt.Shape("Method:N", scale=shapes, legend=legend),
+            opacity=faded,
+            tooltip=["Method:N", "Quality:N", "Rank:Q"],
+        )
+        .add_params(picked),
+        plot(names).mark_text(color=_INK, fontSize=12, fontWeight="bold").encode(text="text:N"),
+        plot(ends).mark_text(color=_INK, fontSize=10, align="left", dx=7).encode(text="text:N"),
+    ).properties(width=345, height=292, description="Radar chart of each method's rank on each quality")
+
+
+def spread(analysis: Analysis, metric: str) -> Chart:
+    """Each image as a faint dot, under the mean and its interval."""
+    each = analysis.compared[metric]
+    methods = [name for name in analysis.methods if name in each.means]
+    means = pd.DataFrame(
+        [(catalog.label(name), each.score(name)[0], *each.interval(name)) for name in methods],
+        columns=["Method", "Score", "From", "To"],
+    )
+    dots = pd.DataFrame(
+        [
+            (catalog.label(name), image, score)
+            for name in methods
+            for image, score in list(stats.by_image(analysis.cube, name, metric).items())[:_MOST_DOTS]
+        ],
+        columns=["Method", "Name", "Score"],
+    )
+    y = alt.Y("Method:N", sort=list(means.Method), title=None, axis=alt.Axis(labelLimit=130))
+    x = alt.X("Score:Q", title=f"{catalog.METRICS[metric].label} ({wording.direction(metric)})")
+    tips = ["Method:N", *(alt.Tooltip(f"{name}:Q", format=".3f") for name in ("Score", "From", "To"))]
+    return alt.layer(
+        alt.Chart(dots)
+        .mark_tick(opacity=0.4, size=18, aria=False)
+        .encode(x, y, _colour(methods), tooltip=["Name:N", tips[1]]),
+        alt.Chart(means)
+        .mark_rule(strokeWidth=5)
+        .encode(alt.X("From:Q"), alt.X2("To:Q"), y, _colour(methods)),
+        alt.Chart(means)
+        .mark_point(filled=True, size=170, opacity=1, stroke=_INK)
+        .encode(x, y, _colour(methods), tooltip=tips),
+    ).properties(width=640, height=alt.Step(36))
+
+
+def cost(analysis: Analysis, standing: Standing) -> Chart:
+    methods = [name for name in standing.overall if name in analysis.costs.index]
+    frame = analysis.costs.loc[methods].assign(
+        Method=[catalog.label(name) for name in methods], Rank=[standing.overall[name] for name in methods]
+    )
+    points = alt.Chart(frame.assign(seconds=frame.seconds.clip(lower=1e-4))).encode(
+        alt.X(
+            "seconds:Q",
+            title="Seconds for one heatmap (left is cheaper)",
+            scale=alt.Scale(type="log", padding=50),
+            axis=alt.Axis(tickCount=4, format="~g"),
+        ),
+        alt.Y(
+            "Rank:Q",
+            title="Overall rank (up is better)",
+            scale=alt.Scale(reverse=True, zero=False, padding=25),
+        ),
+        tooltip=[
+            "Method:N",
+            alt.Tooltip("Rank:Q", format=".2f"),
+            alt.Tooltip("seconds:Q", format=".2f"),
+            alt.Tooltip("calls:Q", title="model runs", format=".0f"),
+        ],
+    )
+    return alt.layer(
+        points.mark_point(filled=True, size=170, opacity=1).encode(_colour(methods)),
+        points.mark_text(dy=-14, color=_INK, fontWeight="bold").encode(text="Method:N"),
+    ).properties(width=640, height=300)
+
+
+def bands(shares: dict[str, np.ndarray], names: Sequence[str]) -> Chart:
+    rows = [
+        (catalog.label(method), band, share)
+        for method, values in shares.items()
+        for band, share in zip(names, values.tolist(), strict=True)
+    ]
+    return (
+        alt.Chart(pd.DataFrame(rows, columns=["Method", "Band", "Share"]))
+        .mark_bar()
+        .encode(
+            alt.X("Share:Q", title="Share of the map's weight", axis=alt.Axis(format="%")),
+            alt.Y("Band:N", sort=list(names), title=None, axis=alt.Axis(labelLimit=170)),
+            alt.YOffset("Method:N"),
+            _colour(list(shares), alt.Legend(orient="bottom", title=None)),
+            tooltip=["Method:N", "Band:N", alt.Tooltip("Share:Q", format=".1%")],
+        )
+        .properties(width=560, height=60 + 12 * len(names) * max(2, len(shares)))
+    )
+
+
+def svg(chart: Chart) -> str:
+    return vl_convert.vegalite_to_svg(chart.configure_view(stroke=None).to_dict(), allowed_base_urls=[])
+
+
+def png(chart: Chart) -> bytes:
+    return vl_convert.vegalite_to_png(
+        chart.configure_view(stroke=None).to_dict(), scale=3, allowed_base_urls=[]
+    )

@@ -1,0 +1,29 @@
+"""The elements that take clicks and drags. Their scripts are in assets/, and put no data into HTML."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from xaicore.ui.markup import asset
+
+_HTML = {
+    "tiles": '<div class="tiles"></div>',
+    "patches": '<canvas class="patches" role="img" aria-label="Superpixels: click one to switch it off or on"></canvas>',
+    "cover": '<canvas class="cover" role="img" aria-label="What the model saw: drag a box to cover part of it"></canvas>',
+}
+
+
+@st.cache_resource(show_spinner=False)
+def _registered(name: str) -> Any:
+    return st.components.v2.component(
+        f"xaibench_{name}", html=_HTML[name], css=asset("components.css"), js=asset(f"{name}.js")
+    )
+
+
+def mount(name: str, data: dict[str, Any], received: Callable[[dict[str, Any]], None]) -> None:
+    def changed() -> None:
+        if value := st.session_state[name].get("value"):
+            received(value)
+
+    _registered(name)(key=name, data=data, on_value_change=changed)

@@ -1,0 +1,89 @@
+"""The model and the image that the live page works on. An upload lives in its visitor's session alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import skimage.data
+import streamlit as st
+
+from xaicore import catalog
+from xaicore.data import pixels, previews
+from xaicore.data.images import MAX_UPLOAD_MB, read_image
+from xaicore.data.raster import Raster
+from xaicore.live import models
+from xaicore.records import Classifier
+from xaicore.store.reader import Results
+from xaicore.ui import state, wording
+
+PHOTO_MODELS = ("resnet18", "mobilenet", "convnext", "vgg16", "vit")
+_PHOTOS = {"cat": "A cat", "coffee": "A cup of coffee", "rocket": "A rocket", "astronaut": "An astronaut"}
+_OWN_EXAMPLES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    key: tuple[str, ...]
+    model: models.Model
+    framed: np.ndarray
+    notes: list[str]
+
+
+def _examples(results: Results, classifier: Classifier | None) -> dict[str, str]:
+    if classifier is None:
+        return _PHOTOS
+    names = results.image_names(classifier.id)[:_OWN_EXAMPLES]
+    at_hand = previews.available(classifier.dataset)
+    return {s.name: s.name for s in results.samples(classifier.id, names) if at_hand or s.pixels is not None}
+
+
+def _load(results: Results, name: str, classifier: Classifier | None) -> models.Model:
+    with st.spinner("Loading the model. Its first use downloads it…"):
+        return (
+            models.stored(classifier, results.heads(classifier.id)[0])
+            if classifier
+            else models.imagenet(name)
+        )
+
+
+def pick(results: Results) -> Source | None:
+    stored = wording.named(each for each in results.classifiers().values() if not each.own)
+    words = {name: f"Everyday photos · {catalog.model_label(name)}" for name in PHOTO_MODELS}
+    words |= {
+        name: f"{catalog.dataset_label(each.dataset)} · {wording.model_name(each, name)}"
+        for name, each in stored.items()
+    }
+    left, right = st.columns([1.2, 1], vertical_alignment="bottom")
+    with right, st.container(horizontal=True):
+        name = state.select("Classifier", "model", list(words), words=words.__getitem__, resets=("target",))
+        classifier = stored.get(name)
+        examples = {"": "Choose one", **_examples(results, classifier)}
+        example = state.select(
+            "Or an example", "example", list(examples), words=examples.__getitem__, resets=("cover", "target")
+        )
+    upload = left.file_uploader(
+        f"Your image: JPEG, PNG, WebP or TIFF, up to {MAX_UPLOAD_MB} MB and 100 megapixels. It stays in memory, and only you see it.",
+        max_upload_size=MAX_UPLOAD_MB,
+        on_change=lambda: state.put(example=None, cover=None, target=None),
+    )
+    if not example and upload is None:
+        st.session_state.pop("source", None)
+        return None
+    key = (name, classifier.id if classifier else "", example or (upload.file_id if upload else ""))
+    if (kept := st.session_state.get("source")) and kept.key == key:
+        return kept
+    if example and classifier:
+        sample = previews.attach(classifier, results.samples(classifier.id, [example]))[0]
+        if sample.pixels is None:
+            return None
+        source = Source(key, _load(results, name, classifier), sample.pixels, [])
+    else:
+        label = upload.name if upload and not example else examples[example]
+        raster = (
+            read_image(upload.getvalue(), label)
+            if upload and not example
+            else Raster(getattr(skimage.data, example)(), 255)
+        )
+        model = _load(results, name, classifier)
+        source = Source(key, model, *pixels.frame_upload(raster, model.framing, label))
+    st.session_state["source"] = source
+    return source

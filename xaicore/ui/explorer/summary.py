@@ -1,0 +1,97 @@
+"""The Summary: LIME images that look alike lie close together."""
+
+from collections.abc import Mapping
+
+import altair as alt
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from xaicore.live import collection, jobs, models
+from xaicore.live.collection import Collection, Style
+from xaicore.records import LimeRun
+from xaicore.ui import frame, state, widgets
+from xaicore.ui.explorer import settings
+
+_PATIENCE = 10  # seconds after which a layout that nobody waits for is dropped
+
+
+def brushed(runs: Mapping[str, LimeRun], points: np.ndarray | None) -> set[str] | None:
+    box = state.numbers("brush", 4)
+    if points is None or box is None:
+        return None
+    return {
+        name
+        for name, (x, y) in zip(runs, points, strict=True)
+        if box[0] <= x <= box[1] and box[2] <= y <= box[3]
+    }
+
+
+@st.fragment(run_every=1)
+def _wait(job: jobs.Job) -> None:
+    if not job.running:
+        st.rerun()
+    frame.say("Placing the images… The first time takes about a minute.", "note")
+
+
+def _place(shown: Collection, runs: Mapping[str, LimeRun], style: Style) -> None:
+    key = shown.layout_key(runs, style)
+    job = jobs.PLACING.find(key)
+    if not runs or settings.running(shown) or any(s.pixels is None for s in shown.samples if s.name in runs):
+        frame.say("This fills once LIME has run and the pictures are at hand.", "note")
+    elif job and job.running:
+        _wait(job)
+    else:
+        if job and job.error:
+            frame.say(job.error, "error")
+        ready = models.is_downloaded("vgg16") and not (job and job.error)
+        if ready or st.button(
+            "Place the images", help="Downloads VGG16 (530 MB) to judge which images look alike."
+        ):
+            _wait(jobs.PLACING.submit(lambda job: shown.place(runs, style, job.watch), _PATIENCE, key))
+
+
+def show(shown: Collection, runs: Mapping[str, LimeRun], style: Style, points: np.ndarray | None) -> None:
+    st.markdown("**Summary**")
+    if points is None:
+        _place(shown, runs, style)
+        return
+    key = f"summary-{shown.layout_key(runs, style)}"
+    # The chart must stay the same while it is dragged over, so it keeps the box that it opened with.
+    if key not in st.session_state:
+        st.session_state["opening box"] = state.numbers("brush", 4)
+    box = st.session_state["opening box"]
+    brush = alt.selection_interval(name="brush", **({"value": {"x": box[:2], "y": box[2:]}} if box else {}))
+    answers = ["right" if run.predicted == shown.label else "wrong" for run in runs.values()]
+    legend = alt.Legend(orient="bottom", title=None, offset=4)
+    free = alt.Scale(zero=False, padding=12, nice=False)
+    chart = (
+        alt.Chart(pd.DataFrame({"x": points[:, 0], "y": points[:, 1], "Name": list(runs), "Answer": answers}))
+        .mark_point(filled=True, size=55, opacity=0.85)
+        .encode(
+            alt.X("x:Q", axis=None, scale=free),
+            alt.Y("y:Q", axis=None, scale=free),
+            alt.Color(
+                "Answer:N",
+                scale=alt.Scale(domain=["right", "wrong"], range=["#2B7BDC", "#E5232F"]),
+                legend=legend,
+            ),
+            alt.Shape(
+                "Answer:N",
+                scale=alt.Scale(domain=["right", "wrong"], range=["circle", "cross"]),
+                legend=legend,
+            ),
+            tooltip=["Name:N", "Answer:N"],
+        )
+        .add_params(brush)
+        .properties(width=300, height=215, view=alt.ViewBackground(fill="#808080", fillOpacity=0.08))
+    )
+
+    def dragged() -> None:
+        ranges = st.session_state[key].selection.get("brush") or {}
+        state.put(brush=",".join(f"{end:.5g}" for axis in "xy" for end in sorted(ranges.get(axis, ()))))
+
+    method = "PaCMAP" if len(runs) >= collection.FEWEST_FOR_PACMAP else "principal components"
+    with st.container(key="summary"):
+        note = f"Similar LIME images lie close (VGG16, {method}). Drag a box to find them in the Overview."
+        widgets.chart(chart, "summary", note, key=key, on_select=dragged)

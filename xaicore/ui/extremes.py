@@ -1,0 +1,83 @@
+"""The images where a method did best and worst, which a click on any score leads to."""
+
+from collections.abc import Collection, Sequence
+
+import streamlit as st
+
+from xaicore import catalog, stats
+from xaicore.store.reader import Results
+from xaicore.ui import frame, gallery, markup, state, wording
+from xaicore.ui.markup import Entry
+from xaicore.verdict import Analysis
+
+_EACH_END = 3
+
+
+def ordered(analysis: Analysis, pictured: Collection[str]) -> list[str]:
+    """Best first, for the method and metric in the address. Empty if it names none."""
+    method, metric = state.get("method"), state.get("metric")
+    if method not in analysis.cube.methods or metric not in analysis.cube.metrics:
+        return []
+    return [image for image in stats.best_first(analysis.cube, method, metric) if image in pictured]
+
+
+def show(results: Results, analysis: Analysis, order: Sequence[str], bands: Sequence[int]) -> None:
+    with st.expander("Where a method did best and worst", expanded=bool(state.get("method"))):
+        with st.container(horizontal=True):
+            methods = ["", *analysis.cube.methods]
+            method = state.select(
+                "Method",
+                "method",
+                methods,
+                words=lambda name: catalog.label(name) or "Choose one",
+                resets=["image"],
+                width=240,
+            )
+            metric = state.select(
+                "Quality",
+                "metric",
+                analysis.cube.metrics,
+                _usual(analysis),
+                wording.metric_name,
+                ["image"],
+                width=480,
+            )
+        if not method:
+            return
+        if state.get("metric") != metric:
+            state.put(metric=metric)
+            st.rerun()
+        scores, parts = stats.by_image(analysis.cube, method, metric), []
+        count = min(_EACH_END, (len(order) + 1) // 2)
+        for place in dict.fromkeys([*range(count), *range(len(order) - count, len(order))]):
+            image = order[place]
+            shown = gallery.exhibit(results, analysis.study, image, bands)
+            row = shown.of_seed(shown.seeds[0]).get(method)
+            title = (
+                "Best"
+                if place == 0
+                else "Worst"
+                if place == len(order) - 1
+                else "Good"
+                if place < count
+                else "Poor"
+            )
+            link = state.link(
+                "gallery", study=analysis.study.address, method=method, metric=metric, image=image
+            )
+            parts.append(
+                markup.figure(
+                    shown.heatmap(row) if row else None,
+                    Entry(f"{title}: {wording.number(scores[image])}", link=link),
+                    [image],
+                )
+            )
+        st.html(markup.figures(parts))
+        told = (
+            f"Mean over training runs; {wording.direction(metric)}. Click a heatmap to open that image below."
+        )
+        frame.say(told if parts else "This method has no such score on any image that has heatmaps.", "note")
+
+
+def _usual(analysis: Analysis) -> str | None:
+    return "faithfulness" if "faithfulness" in analysis.cube.metrics else None

@@ -1,0 +1,126 @@
+"""One image under every method, for the Gallery and the report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from xaicore import catalog, drawing
+from xaicore.data import pixels, previews, regions
+from xaicore.records import MapRow, Sample, StoredStudy
+from xaicore.store.reader import Results
+from xaicore.ui import markup, wording
+from xaicore.ui.markup import Entry, Table, method_entry
+
+
+@dataclass(frozen=True, eq=False)
+class Exhibit:
+    study: StoredStudy
+    sample: Sample
+    rows: list[MapRow]
+    """Of every seed that has maps."""
+    picture: np.ndarray | None
+
+    @property
+    def seeds(self) -> list[int]:
+        return sorted({row.seed for row in self.rows if row.map is not None})
+
+    def of_seed(self, seed: int) -> dict[str, MapRow]:
+        rows = {row.method: row for row in self.rows if row.seed == seed}
+        return {name: rows[name] for name in catalog.in_order(set(rows))}
+
+    def answer(self, seed: int) -> str:
+        row, classes = next(iter(self.of_seed(seed).values())), self.study.classifier.classes
+        right = (
+            "which is right"
+            if row.target == self.sample.label
+            else f"but it shows {classes[self.sample.label]}"
+        )
+        return f"The model says {classes[row.target]} ({row.probability:.0%} sure), {right}."
+
+    def heatmap(self, row: MapRow, opacity: float = drawing.OPACITY) -> np.ndarray | None:
+        values = row.map
+        if values is None and row.method == "edges" and self.sample.pixels is not None:
+            values = regions.edges(self.normalised())  # a file without images holds no drawing of them
+        return None if values is None else drawing.heatmap(values, self.picture, opacity)
+
+    def normalised(self) -> np.ndarray:
+        assert self.sample.pixels is not None
+        return pixels.normalise(self.sample.pixels, self.study.classifier.mean, self.study.classifier.std)
+
+    def context(self) -> list[Markup]:
+        """The image, its region of interest, and LIME's superpixels."""
+        classifier, region = self.study.classifier, regions.region_of(self.sample, self.study.classifier.look)
+        if self.picture is None or region is None:
+            return []
+        source = f"From {wording.REGIONS.get(classifier.region, 'the dataset')}." + " It is empty here." * (
+            not region.any()
+        )
+        labels = regions.superpixels(
+            self.normalised(), "slic", min(1000, self.study.settings["lime"]["segments"])
+        )
+        return [
+            markup.figure(
+                self.picture, "The image", [f"As the model saw it, at {classifier.framing.size} pixels."]
+            ),
+            markup.figure(drawing.spotlight(self.picture, region), "Region of interest", [source]),
+            markup.figure(
+                drawing.outlined(self.picture, labels),
+                "Superpixels",
+                ["The patches that LIME switches on and off."],
+            ),
+        ]
+
+    def heatmaps(
+        self, seed: int, opacity: float = drawing.OPACITY, only: Sequence[str] | None = None
+    ) -> list[Markup]:
+        grid, parts = self.study.classifier.grid, []
+        for name, row in self.of_seed(seed).items():
+            if only is not None and name not in only:
+                continue
+            drawn = self.heatmap(row, opacity)
+            coarse = (
+                name in ("hirescam", "gradcam")
+                and grid
+                and drawn is not None
+                and not self.study.settings.get(name)
+            )
+            lines = [row.note or "", f"Enlarged from a grid of {grid}×{grid}." if coarse else ""]
+            if drawn is None and not row.note:
+                lines = ["Left out with the images." if name == "edges" else "Not kept in this file."]
+            parts.append(markup.figure(drawn, method_entry(name), lines))
+        return parts
+
+
+def exhibit(
+    results: Results, study: StoredStudy, image: str, shown: Sequence[int] = (), images: bool = True
+) -> Exhibit:
+    sample, rows = results.samples(study.classifier.id, [image])[0], results.maps(study.id, image)
+    if not images:
+        bare = Sample(sample.name, sample.label, sample.key, None)
+        return Exhibit(study, bare, [row for row in rows if row.method != "edges"], None)
+    sample = previews.attach(study.classifier, [sample])[0]
+    picture = None if sample.pixels is None else drawing.picture(sample.pixels, study.classifier.look, shown)
+    return Exhibit(study, sample, rows, picture)
+
+
+def scores(results: Results, shown: Exhibit, seed: int) -> Table:
+    frame = results.scores(shown.study.id, shown.sample.name)
+    frame = frame[(frame.seed == seed) & frame.metric.isin(catalog.SELECTABLE)]
+    values = {
+        (row.method, row.metric): None if pd.isna(row.value) else row.value for row in frame.itertuples()
+    }
+    metrics = [metric for metric in catalog.SELECTABLE if metric in set(frame.metric)]
+    rows = [
+        [method_entry(method), *(wording.number(values.get((method, metric))) for metric in metrics)]
+        for method in catalog.in_order(set(frame.method))
+    ]
+    header = [
+        "Method",
+        *(Entry(catalog.METRICS[metric].label, wording.direction(metric)) for metric in metrics),
+    ]
+    reasons = " ".join(f"No score (–): {reason}" for reason in frame.reason.dropna().unique())
+    caption = f"This one image, at {shown.study.classifier.framing.size} pixels. The controls show what a useless map scores. {reasons}"
+    return Table("image-scores", caption, header, rows, frame)

@@ -1,0 +1,137 @@
+"""HTML for pages and the report. Every text is escaped, so a class or file name stays text."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from xaicore import catalog, drawing
+
+ASSETS = Path(__file__).with_name("assets")
+
+
+def asset(name: str) -> str:
+    return (ASSETS / name).read_text(encoding="utf-8")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A cell of a table."""
+
+    text: str
+    small: str = ""
+    shade: float = 0.0
+    """From 0 to 1: how good the value is."""
+    link: str = ""
+    colour: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    caption: str
+    header: Sequence[str | Entry]
+    rows: Sequence[Sequence[str | Entry]]
+    numbers: pd.DataFrame | None = None
+    """For the CSV file, where it should hold more than the text that is shown."""
+    prose: bool = False
+
+    def html(self) -> Markup:
+        head = Markup().join(_cell("th", entry) for entry in self.header)
+        body = Markup().join(
+            Markup("<tr>{}{}</tr>").format(
+                _cell("th", first), Markup().join(_cell("td", entry) for entry in rest)
+            )
+            for first, *rest in self.rows
+        )
+        return Markup(
+            '<div class="xb-scroll" tabindex="0"><table class="xb-table{}" data-name="{}">'
+            '<thead><tr>{}</tr></thead><tbody>{}</tbody></table></div><p class="xb-note">{}</p>'
+        ).format(" xb-prose" * self.prose, self.name, head, body, self.caption)
+
+    def csv(self) -> bytes:
+        if self.numbers is not None:
+            return as_csv(self.numbers)
+        texts = [[_entry(entry).text for entry in row] for row in (self.header, *self.rows)]
+        return as_csv(pd.DataFrame(texts[1:], columns=texts[0]))
+
+
+def _entry(entry: str | Entry) -> Entry:
+    return entry if isinstance(entry, Entry) else Entry(entry)
+
+
+def _cell(tag: str, given: str | Entry) -> Markup:
+    entry = _entry(given)
+    text = Markup('<a href="{}">{}</a>').format(entry.link, entry.text) if entry.link else entry.text
+    swatch = (
+        Markup('<i class="xb-swatch" style="background:{}"></i>').format(entry.colour) if entry.colour else ""
+    )
+    small = Markup("<small>{}</small>").format(entry.small) if entry.small else ""
+    style = (
+        Markup(' style="background:rgba(0,114,178,{:.2f})"').format(0.38 * entry.shade) if entry.shade else ""
+    )
+    return Markup("<{0}{1}>{2}{3}{4}</{0}>").format(tag, style, swatch, text, small)
+
+
+def method_entry(name: str) -> Entry:
+    return Entry(catalog.label(name), colour=catalog.method(name).colour)
+
+
+def as_csv(frame: pd.DataFrame) -> bytes:
+    """With a byte-order mark for Excel, and an apostrophe before any text that it would run as a formula."""
+
+    def safe(value: object) -> object:
+        if isinstance(value, str):
+            return (
+                "'" + value
+                if value.lstrip().startswith(("=", "+", "-", "@")) or value[:1] in ("\t", "\r")
+                else value
+            )
+        return "" if pd.isna(value) else value
+
+    text = io.StringIO()
+    csv.writer(text).writerows(map(safe, row) for row in (frame.columns, *frame.itertuples(index=False)))
+    return text.getvalue().encode("utf-8-sig")
+
+
+def paragraph(text: str, kind: str = "text") -> Markup:
+    """``kind`` is text, note, warning or error."""
+    role = Markup(' role="alert"') if kind == "error" else ""
+    return Markup('<p class="xb-{}"{}>{}</p>').format(kind, role, text)
+
+
+def verdict(headline: str, sentences: Sequence[str]) -> Markup:
+    points = Markup().join(Markup("<li>{}</li>").format(sentence) for sentence in sentences[1:])
+    return Markup('<section class="xb-verdict"><h2>{}</h2><p>{}</p><ul>{}</ul></section>').format(
+        headline, sentences[0], points
+    )
+
+
+def figure(image: np.ndarray | None, title: str | Entry, lines: Iterable[str] = ()) -> Markup:
+    entry = _entry(title)
+    shown = Markup('<div class="xb-empty"></div>')
+    if image is not None:
+        shown = Markup('<img src="{}" alt="{}">').format(drawing.data_url(image), entry.text)
+    if entry.link:
+        shown = Markup('<a href="{}">{}</a>').format(entry.link, shown)
+    below = Markup().join(Markup("<small>{}</small>").format(line) for line in lines if line)
+    return Markup("<figure>{}<figcaption>{}{}</figcaption></figure>").format(
+        shown, _cell("b", Entry(entry.text, colour=entry.colour)), below
+    )
+
+
+def figures(parts: Iterable[Markup], size: str = "medium") -> Markup:
+    return Markup('<div class="xb-figures xb-{}">{}</div>').format(size, Markup().join(parts))
+
+
+def legend() -> Markup:
+    colours = ",".join(f"rgb{colour}" for colour in (drawing.AGAINST, drawing.NEUTRAL, drawing.FOR))
+    return Markup(
+        '<p class="xb-legend">speaks against<i style="background:linear-gradient(90deg,{})"></i>speaks for the answer'
+        "<small>Pale is zero. Each map has its own scale.</small></p>"
+    ).format(colours)

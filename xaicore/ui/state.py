@@ -1,0 +1,126 @@
+"""The reader's choices, kept in the address so that a copied link opens the same view."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+import streamlit as st
+
+T = TypeVar("T")
+
+_CARRIED = ("key", "study", "methods", "weights")
+"""These follow the reader from page to page."""
+
+
+def _view() -> dict[str, str]:
+    return st.session_state.setdefault("view", {})
+
+
+def sync(page: str) -> None:
+    """Take the view from the address, unless a widget has just changed it and the address lags behind."""
+    view, address = _view(), st.query_params.to_dict()
+    touched = st.session_state.pop("touched", False)
+    if st.session_state.get("page") != page:
+        view = {name: view[name] for name in _CARRIED if name in view} | address
+    elif not touched and address:
+        view = address
+    st.session_state.update(view=view, page=page)
+    if view != address:
+        st.query_params.from_dict(view)
+
+
+def get(name: str, default: str = "") -> str:
+    return _view().get(name, default)
+
+
+def put(**values: object) -> None:
+    """None and the empty text remove a choice."""
+    view = _view() | {name: "" if value is None else str(value) for name, value in values.items()}
+    st.session_state.update(view={name: value for name, value in view.items() if value}, touched=True)
+    st.query_params.from_dict(_view())
+
+
+def link(page: str, **values: object) -> str:
+    """A relative address."""
+    carried = {name: value for name in _CARRIED if (value := get(name))}
+    return f"./{page}?{urlencode(carried | values)}"
+
+
+def chosen(name: str, options: Sequence[T], default: T | None = None) -> T:
+    """Anything that is not among the options counts as the default."""
+    fallback = options[0] if default is None else default
+    return next((option for option in options if str(option) == get(name)), fallback)
+
+
+def numbers(name: str, count: int) -> list[float] | None:
+    """None unless the choice is just so many numbers."""
+    try:
+        values = [float(part) for part in get(name).split(",")]
+    except ValueError:
+        return None
+    return values if len(values) == count and all(map(math.isfinite, values)) else None
+
+
+def bound(
+    name: str, value: Any, resets: Sequence[str] = (), write: Callable[[Any], object] = str
+) -> dict[str, Any]:
+    """The arguments that tie a widget to a choice. Changing it clears the choices in ``resets``."""
+    key = f"widget-{name}"
+    st.session_state[key] = value
+
+    def changed() -> None:
+        put(**dict.fromkeys(resets), **{name: write(st.session_state[key])})
+
+    return {"key": key, "on_change": changed}
+
+
+def select(
+    label: str,
+    name: str,
+    options: Sequence[T],
+    default: T | None = None,
+    words: Callable[[T], str] = str,
+    resets: Sequence[str] = (),
+    **more: Any,
+) -> T:
+    """A select box, which unlike radio buttons and pills shows its options as plain text."""
+    value = chosen(name, options, default)
+    st.selectbox(label, options, format_func=words, **bound(name, value, resets), **more)
+    return value
+
+
+def switch(label: str, name: str, options: dict[str, str], **more: Any) -> str:
+    """For options whose words are our own. The first is the default."""
+    value = chosen(name, list(options))
+    st.segmented_control(
+        label, list(options), format_func=options.__getitem__, required=True, **bound(name, value), **more
+    )
+    return value
+
+
+def toggle(label: str, name: str, default: bool, **more: Any) -> bool:
+    value = bool(chosen(name, (0, 1), int(default)))
+    st.checkbox(label, **bound(name, value, write=int), **more)
+    return value
+
+
+def slider(label: str, name: str, steps: range, default: int, **more: Any) -> int:
+    value = chosen(name, steps, default)
+    st.slider(label, steps[0], steps[-1], step=steps.step, **bound(name, value), **more)
+    return value
+
+
+def several(
+    label: str, name: str, options: Sequence[T], default: Sequence[T], words: Callable[[T], str], **more: Any
+) -> list[T]:
+    by_text = {str(option): option for option in options}
+    texts = dict.fromkeys(get(name).split(","))
+    value = (
+        [by_text[text] for text in texts if text in by_text][: more.get("max_selections")]
+        if get(name)
+        else list(default)
+    )
+    tie = bound(name, value, write=lambda picked: ",".join(map(str, picked)) or "none")
+    st.multiselect(label, options, format_func=words, **tie, **more)
+    return value

@@ -1,0 +1,258 @@
+"""The tables of a study, for pages and the report alike."""
+
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+
+from xaicore import catalog, verdict
+from xaicore.stats import LEAST_IMAGES, Standing
+from xaicore.store.reader import Results
+from xaicore.ui import wording
+from xaicore.ui.markup import Entry, Table, method_entry
+from xaicore.verdict import Analysis, Weights
+
+Linker = Callable[[str, str], str]
+"""From a method and a metric to the address of its best and worst images."""
+
+
+def _unlinked(method: str, metric: str) -> str:
+    return ""
+
+
+def _rank(rank: float | None, count: int, digits: int = 1, link: str = "") -> Entry:
+    return (
+        Entry("–")
+        if rank is None
+        else Entry(f"{rank:.{digits}f}", shade=(count - rank) / max(1, count - 1), link=link)
+    )
+
+
+def mean_ranks(analysis: Analysis) -> pd.DataFrame:
+    """Methods down, the ranked metrics across."""
+    compared = {metric: analysis.compared[metric] for metric in catalog.RANKED if metric in analysis.compared}
+    columns = {
+        metric: {name: ranks[0].mean() for name, ranks in each.ranks.items()}
+        for metric, each in compared.items()
+    }
+    return pd.DataFrame(columns, index=analysis.ranked)
+
+
+def ranks(analysis: Analysis, standing: Standing, link: Linker = _unlinked) -> Table:
+    frame, count = mean_ranks(analysis).loc[list(standing.overall)], len(standing.overall)
+    header = [
+        Entry(
+            catalog.METRICS[metric].label,
+            catalog.METRICS[metric].question if metric in standing.metrics else "Not counted",
+        )
+        for metric in frame.columns
+    ]
+    rows = [
+        [
+            method_entry(name),
+            _rank(overall, count, 2),
+            *(
+                _rank(None if pd.isna(rank) else rank, count, link=link(name, metric))
+                for metric, rank in frame.loc[name].items()
+            ),
+        ]
+        for name, overall in standing.overall.items()
+    ]
+    numbers = frame.assign(overall=pd.Series(standing.overall)).reset_index(names="method")
+    caption = f"Mean rank; 1 is best and {count} worst. {wording.extent(analysis)}"
+    return Table("ranks", caption, ["Method", "Overall", *header], rows, numbers)
+
+
+def scores(
+    analysis: Analysis,
+    metrics: Sequence[str],
+    normalised: bool = False,
+    link: Linker = _unlinked,
+    name: str = "scores",
+) -> Table:
+    compared = [analysis.compared[metric] for metric in metrics if metric in analysis.compared]
+    rows, numbers = [], []
+    for method in analysis.methods:
+        row = [method_entry(method)]
+        for each in compared:
+            if method not in each.means:
+                row.append(Entry("–"))
+                continue
+            score, (low, high), share = (
+                float(each.score(method)[0]),
+                each.interval(method),
+                each.normalised(method),
+            )
+            weak = analysis.not_above(method, each.metric)
+            spread = "" if normalised else f"{wording.number(low)} to {wording.number(high)}"
+            text = wording.number(share if normalised else score) + " ▽" * bool(weak)
+            shade = _rank(each.ranks[method][0].mean(), len(each.ranks)).shade if method in each.ranks else 0
+            row.append(Entry(text, spread, shade, link(method, each.metric)))
+            numbers.append((method, each.metric, score, low, high, share, each.images, " ".join(weak)))
+        rows.append(row)
+    header = [
+        Entry(
+            catalog.METRICS[e.metric].label,
+            f"{'1 is best' if normalised else wording.direction(e.metric)}; {verdict.plural(e.images, 'image')}",
+        )
+        for e in compared
+    ]
+    what = (
+        "Each score against the best method's"
+        if normalised
+        else "Mean scores, with the range that holds 95% of redraws of the images"
+    )
+    caption = (
+        f"{what}. ▽ marks a score that is not clearly better than a control's. Controls are maps that explain "
+        f"nothing; they take no rank. {wording.extent(analysis)}"
+    )
+    columns = ["method", "metric", "score", "low", "high", "normalised", "images", "not_better_than"]
+    return Table(name, caption, ["Method", *header], rows, pd.DataFrame(numbers, columns=columns))
+
+
+def gaps(results: Results, analysis: Analysis) -> Table:
+    rows = [
+        [method_entry(row.method), catalog.METRICS[row.metric].label, str(row.images), str(row.reason)]
+        for row in results.gaps(analysis.study.id).itertuples()
+    ]
+    caption = (
+        f"Methods are compared only on images where all of them have a score. {wording.extent(analysis)}"
+    )
+    return Table(
+        "missing-scores", caption, ["Method", "Quality", "Images", "Why there is no score"], rows, prose=True
+    )
+
+
+def outcome(standing: Standing) -> str:
+    if standing.winner:
+        return "Clear winner"
+    if len(standing.overall) == 1:
+        return "No other method"
+    if standing.missing or standing.images < LEAST_IMAGES:
+        return "Scores are missing" if standing.missing else "Too few images"
+    return "Too close to call"
+
+
+def _leaders(standing: Standing) -> list[str]:
+    return [name for name, rank in standing.overall.items() if rank == standing.overall[standing.leader]]
+
+
+def _leader_entry(standing: Standing) -> Entry:
+    leaders = _leaders(standing)
+    return (
+        method_entry(leaders[0]) if len(leaders) == 1 else Entry(verdict.joined(map(catalog.label, leaders)))
+    )
+
+
+def holds(analysis: Analysis, standing: Standing, weights: Weights, others: Sequence[Analysis]) -> Table:
+    rows: list[list[str | Entry]] = []
+    for kind, change, varied in verdict.variations(analysis, weights, others):
+        same = (
+            "No"
+            if standing.leader not in _leaders(varied)
+            else "Yes"
+            if len(_leaders(varied)) == 1
+            else "Shared"
+        )
+        rows.append(
+            [kind, change, _leader_entry(varied), outcome(varied), Entry(same, shade=float(same == "Yes"))]
+        )
+    leader, kept = catalog.label(standing.leader), sum(row[-1] == Entry("Yes", shade=1.0) for row in rows)
+    caption = f"{leader} leads alone in {kept} of these {len(rows)} variations. {wording.extent(analysis)}"
+    return Table(
+        "variations",
+        caption,
+        ["What changes", "To", "Leader", "How sure", f"Still {leader}?"],
+        rows,
+        prose=True,
+    )
+
+
+def agreement(analysis: Analysis) -> Table:
+    frame = mean_ranks(analysis).corr(method="spearman")
+    labels = [catalog.METRICS[metric].label for metric in frame.columns]
+    rows = [
+        [
+            label,
+            *(
+                Entry("–")
+                if pd.isna(value) or i == j
+                else Entry(f"{value:+.1f}".replace("-", "−"), shade=max(0, value))
+                for j, value in enumerate(values)
+            ),
+        ]
+        for i, (label, values) in enumerate(zip(labels, frame.to_numpy(), strict=True))
+    ]
+    caption = (
+        "+1 means that two qualities put the methods in the same order, and −1 in the opposite order. "
+        f"With {len(analysis.ranked)} methods, only values near ±1 say much. {wording.extent(analysis)}"
+    )
+    return Table("agreement", caption, ["Quality", *labels], rows, frame.reset_index(names="metric"))
+
+
+def across(analyses: Sequence[Analysis], weights: Weights) -> Table:
+    decided = [(analysis, standing) for analysis in analyses if (standing := analysis.decide(weights))]
+    methods = catalog.in_order({name for _, standing in decided for name in standing.overall})
+    rows, numbers = [], []
+    for analysis, standing in decided:
+        cells = [_rank(standing.overall.get(name), len(standing.overall), 2) for name in methods]
+        accuracy = f"Accuracy {analysis.accuracy:.0%}" + " (weak)" * (
+            analysis.accuracy < verdict.WEAK_ACCURACY
+        )
+        counts = f"{len(analysis.cube.images)} images at {analysis.study.classifier.framing.size} px"
+        rows.append(
+            [
+                Entry(wording.study_name(analysis.study), f"{accuracy}; {counts}"),
+                *cells,
+                Entry(outcome(standing)),
+            ]
+        )
+        numbers.append(
+            {
+                "study": analysis.study.address,
+                "images": len(analysis.cube.images),
+                **standing.overall,
+                "winner": standing.winner,
+            }
+        )
+    header = ["Study", *map(method_entry, methods), "How sure"]
+    return Table(
+        "studies", "Overall mean rank in each study; 1 is best.", header, rows, pd.DataFrame(numbers)
+    )
+
+
+def accuracy_frame(results: Results) -> pd.DataFrame:
+    measured = results.accuracy()
+    first = {study.classifier.id: study for study in reversed(results.studies())}
+    rows = [
+        {
+            "dataset": c.dataset,
+            "model": c.model,
+            "study": first[key].name,
+            "pixels": c.framing.size,
+            **measured.loc[key],
+        }
+        for key, c in results.classifiers().items()
+        if key in first and key in measured.index
+    ]
+    return pd.DataFrame(rows, columns=["dataset", "model", "study", "pixels", *measured.columns])
+
+
+def percent(mean: float, deviation: float) -> str:
+    return f"{100 * mean:.1f}" + ("" if pd.isna(deviation) else f" ± {100 * deviation:.1f}")
+
+
+def accuracy(results: Results) -> Table:
+    frame = accuracy_frame(results).sort_values(["dataset", "model", "pixels"], kind="stable")
+    rows = [
+        [
+            catalog.dataset_label(row.dataset),
+            Entry(catalog.model_label(row.model), "" if row.study.startswith("standard") else row.study),
+            str(row.pixels),
+            Entry(percent(row.mean, row.deviation), "weak" * (row.mean < verdict.WEAK_ACCURACY)),
+            *(f"{count:,.0f}" if count else "–" for count in (row.seeds, row.train_images, row.test_images)),
+        ]
+        for row in frame.itertuples()
+    ]
+    header = ["Images", "Classifier", "Pixels", "Accuracy, %", "Training runs", "Trained on", "Tested on"]
+    caption = "The share of test images classified correctly, ± one standard deviation over training runs."
+    return Table("accuracy", caption, header, rows, frame)

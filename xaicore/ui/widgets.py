@@ -1,0 +1,152 @@
+"""Pieces that several pages use."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import streamlit as st
+
+from xaicore import catalog, verdict
+from xaicore.data import fetch, locate
+from xaicore.errors import UserError
+from xaicore.records import Classifier, StoredStudy
+from xaicore.store.reader import Results
+from xaicore.ui import charts, frame, state, wording
+from xaicore.ui.markup import Table
+from xaicore.verdict import Analysis
+
+WEIGHTS = range(6)
+
+
+def download(label: str, name: str, make: Callable[[], bytes | str], **more: Any) -> None:
+    """The file is made when it is asked for."""
+    style: dict[str, Any] = {"type": "tertiary", "icon": ":material/download:"} | more
+    st.download_button(label, make, name, key=f"download-{name}", on_click="ignore", **style)
+
+
+def table(shown: Table) -> None:
+    with st.container(gap=None):
+        st.html(shown.html())
+        download("CSV", f"{shown.name}.csv", shown.csv)
+
+
+def chart(drawn: charts.Chart, name: str, note: str = "", **more: Any) -> Any:
+    with st.container(gap=None):
+        event = st.altair_chart(drawn, **{"width": "stretch"} | more)
+        if note:
+            frame.say(note, "note")
+        with st.container(horizontal=True):
+            download("SVG", f"{name}.svg", lambda: charts.svg(drawn))
+            download("PNG", f"{name}.png", lambda: charts.png(drawn))
+    return event
+
+
+def scored_studies(results: Results) -> list[StoredStudy]:
+    if studies := results.studies(scored=True):
+        return studies
+    raise UserError("This results file has no scores yet. They appear here as 'xaibench run' computes them.")
+
+
+def pick_study(
+    studies: Sequence[StoredStudy], default: StoredStudy | None = None, resets: Sequence[str] = ()
+) -> StoredStudy:
+    by_address = {study.address: study for study in studies}
+    words = {address: wording.study_name(study) for address, study in by_address.items()}
+    first = default.address if default else None
+    return by_address[
+        state.select(
+            "Images and classifier", "study", list(words), first, words.__getitem__, resets, width=380
+        )
+    ]
+
+
+def only() -> tuple[str, ...] | None:
+    return catalog.PAPER_METHODS if state.get("methods") == "paper" else None
+
+
+def pick_analysis(results: Results) -> Analysis:
+    studies = scored_studies(results)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        study = pick_study(studies)
+        state.switch(
+            "Methods",
+            "methods",
+            {"all": "All methods", "paper": "The paper's five"},
+            help="The published study that this benchmark follows did not include Responsibility. See How it works.",
+        )
+    analysis = frame.analysis(results, study, only())
+    frame.say(wording.subject(analysis), "note")
+    return analysis
+
+
+def to_gallery(analysis: Analysis) -> Callable[[str, str], str]:
+    return lambda method, metric: state.link(
+        "gallery", study=analysis.study.address, method=method, metric=metric
+    )
+
+
+def weights() -> dict[str, int]:
+    """In the address they are six digits, in the order of the qualities."""
+    digits = state.get("weights")
+    valid = len(digits) == len(catalog.RANKED) and set(digits) <= set(map(str, WEIGHTS))
+    return dict(zip(catalog.RANKED, map(int, digits if valid else "1" * len(catalog.RANKED)), strict=True))
+
+
+def _digits(chosen: dict[str, int]) -> str:
+    return "".join(str(chosen.get(metric, 1)) for metric in catalog.RANKED)
+
+
+def pick_weights(analysis: Analysis) -> None:
+    current = weights()
+    ready = {_digits(choice): name for name, choice in verdict.CHOICES.items()}
+    value = _digits(current) if _digits(current) in ready else None
+    tie = state.bound("weights", value, write=lambda digits: digits)
+    st.pills("Ready choices", list(ready), format_func=ready.__getitem__, label_visibility="collapsed", **tie)
+
+    def moved(metric: str) -> None:
+        state.put(weights=_digits(weights() | {metric: st.session_state[f"weight-{metric}"]}))
+
+    with st.container(horizontal=True, gap="medium"):
+        for metric in analysis.weights():
+            entry, key = catalog.METRICS[metric], f"weight-{metric}"
+            st.session_state[key] = current[metric]
+            help_text = f"{entry.question}. {entry.summary} ({entry.technical}.) A weight of 0 leaves it out."
+            st.slider(
+                entry.label,
+                WEIGHTS[0],
+                WEIGHTS[-1],
+                key=key,
+                on_change=moved,
+                args=(metric,),
+                help=help_text,
+                width=160,
+            )
+
+
+def offer_images(classifier: Classifier) -> None:
+    """Say why the pictures are missing, and how to get them."""
+    name, entry = classifier.dataset, catalog.DATASETS.get(classifier.dataset)
+    if entry is None or locate.is_present(name):
+        frame.say(
+            "This results file was shared without its images, so some pictures cannot be shown.", "warning"
+        )
+    elif frame.is_shared():
+        frame.say(
+            f"The pictures of {entry.label} are not on this server, so the maps are shown alone.", "warning"
+        )
+    elif entry.archive is None:
+        frame.say(
+            f"The pictures are not on this machine, so the maps are shown alone. {locate.how_to_get(name)}",
+            "warning",
+        )
+    else:
+        frame.say(
+            f"The pictures of {entry.label} are not on this machine, so the maps are shown alone.", "warning"
+        )
+        if st.button(f"Download {entry.label} ({entry.archive.size})"):
+            bar = st.progress(0.0)
+
+            def show(what: str, done: int, total: int) -> None:
+                bar.progress(done / max(1, total), what)
+
+            fetch.fetch(name, show)
+            st.rerun()
