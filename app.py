@@ -8,9 +8,7 @@ from xaicore.ui import frame
 
 frame.admit()
 pages = [
-    st.Page(
-        Path(__file__).parent / "pages" / f"{name}.py", title=title, url_path=name, default=name == "findings"
-    )
+    st.Page(Path(__file__).parent / "pages" / f"{name}.py", title=title, url_path=name, default=name == "findings")
     for name, title in frame.PAGES.items()
 ]
 st.navigation(pages, position="top").run()

@@ -38,9 +38,7 @@ with frame.page("about", LEAD) as results:
                 None,
                 wrap_lines=True,
             )
-        alike = [
-            s for s in studies if s.classifier.dataset in paper.WINNERS and s.classifier.model == "convnext"
-        ]
+        alike = [s for s in studies if s.classifier.dataset in paper.WINNERS and s.classifier.model == "convnext"]
         analyses = [frame.analysis(results, study, catalog.PAPER_METHODS) for study in alike]
         if merced := next((each for each in analyses if each.study.classifier.dataset == "ucmerced"), None):
             widgets.table(paper.scores(merced))

@@ -5,9 +5,7 @@ import streamlit as st
 from xaicore.ui import frame
 from xaicore.ui.explain import maps, source, subject
 
-with frame.page(
-    "explain", "Give a classifier a picture, and see which parts made it decide.", follow=False
-) as results:
+with frame.page("explain", "Give a classifier a picture, and see which parts made it decide.", follow=False) as results:
     chosen = source.pick(results)
     if chosen is None:
         maps.stop()

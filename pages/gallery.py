@@ -9,26 +9,17 @@ from xaicore.ui import charts, extremes, frame, gallery, markup, state, widgets
 with frame.page("gallery", "One image, and what each method claims the classifier looked at.") as results:
     studies = widgets.scored_studies(results)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        with_pictures = next(
-            (study for study in studies if previews.available(study.classifier.dataset)), None
-        )
+        with_pictures = next((study for study in studies if previews.available(study.classifier.dataset)), None)
         study = widgets.pick_study(studies, with_pictures, resets=("image", "seed", "bands"))
         classifier, pictured = study.classifier, results.pictured(study.id)
         if not pictured:
             raise UserError("This study holds no heatmaps. Choose another.")
         analysis = frame.analysis(results, study, None)
         order = extremes.ordered(analysis, pictured)
-        labels = {
-            name: name + " (the model is wrong)" * (true != said) for name, (true, said) in pictured.items()
-        }
-        image = state.select(
-            "Image", "image", list(pictured), next(iter(order), None), labels.__getitem__, width=340
-        )
+        labels = {name: name + " (the model is wrong)" * (true != said) for name, (true, said) in pictured.items()}
+        image = state.select("Image", "image", list(pictured), next(iter(order), None), labels.__getitem__, width=340)
         opacity = (
-            state.slider(
-                "Strength of the heatmap", "opacity", range(0, 101, 10), 60, format="%d%%", width=200
-            )
-            / 100
+            state.slider("Strength of the heatmap", "opacity", range(0, 101, 10), 60, format="%d%%", width=200) / 100
         )
         names, bands = classifier.look.names, list(classifier.look.shown)
         if classifier.framing.sensor and len(names) > 1:
@@ -46,16 +37,12 @@ with frame.page("gallery", "One image, and what each method claims the classifie
         shown = gallery.exhibit(results, study, image, bands)
         seed = shown.seeds[0]
         if len(shown.seeds) > 1:
-            seed = state.select(
-                "Training run", "seed", shown.seeds, words=lambda seed: str(seed + 1), width=120
-            )
+            seed = state.select("Training run", "seed", shown.seeds, words=lambda seed: str(seed + 1), width=120)
 
     extremes.show(results, analysis, order, bands)
     if shown.picture is None:
         widgets.offer_images(classifier)
-    st.html(
-        markup.paragraph(shown.answer(seed) + " Every heatmap explains the model's answer, right or wrong.")
-    )
+    st.html(markup.paragraph(shown.answer(seed) + " Every heatmap explains the model's answer, right or wrong."))
     st.html(markup.figures(shown.context() + shown.heatmaps(seed, opacity), "large"))
     st.html(markup.legend())
 

@@ -5,7 +5,10 @@ import streamlit as st
 from xaicore.ui import frame
 from xaicore.ui.explorer import detail, overview, settings, summary
 
-LEAD = "LIME marks the patches (superpixels) behind each answer. See them across a whole class, then switch some off to test a suspicion."
+LEAD = (
+    "LIME marks the patches (superpixels) behind each answer. See them across a whole class, "
+    "then switch some off to test a suspicion."
+)
 
 with frame.page("lime", LEAD, follow=False) as results:
     with st.container(horizontal=True, vertical_alignment="bottom"):

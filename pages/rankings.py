@@ -38,9 +38,7 @@ with frame.page(
 
     st.subheader("Across images and classifiers", anchor=False)
     widgets.table(
-        tables.across(
-            [frame.analysis(results, s, widgets.only()) for s in results.studies(scored=True)], weights
-        )
+        tables.across([frame.analysis(results, s, widgets.only()) for s in results.studies(scored=True)], weights)
     )
 
     if (standing := analysis.decide(weights)) and not analysis.costs.empty:

@@ -3,6 +3,7 @@
 import signal
 import sys
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -129,9 +130,7 @@ def run(
         )
     if outcome.studies:
         console.print_ranks(results.expanduser(), outcome.studies)
-        console.say(
-            f"\n{outcome.cells:,} new scores are in {results}. See them with: xaibench --results {results}"
-        )
+        console.say(f"\n{outcome.cells:,} new scores are in {results}. See them with: xaibench --results {results}")
     for failure, count in outcome.failures.most_common(10):
         console.say(f"{count} scores failed, and the next run will try them again. {failure}")
     if outcome.stopped:
@@ -141,7 +140,7 @@ def run(
         )
 
 
-def _overridden(file: Path | None, given: dict[str, object]) -> Study:
+def _overridden(file: Path | None, given: Mapping[str, object]) -> Study:
     changes: dict = {key: value for key, value in given.items() if value is not None}
     return replace(Study.from_toml(file), **changes) if file else Study(**changes)
 
@@ -171,9 +170,7 @@ def explain(
     """
     from precompute.explain import explain_files
 
-    return explain_files(
-        images, out, method or ["lime", "responsibility"], model, results, confidence, device
-    )
+    return explain_files(images, out, method or ["lime", "responsibility"], model, results, confidence, device)
 
 
 @app.command

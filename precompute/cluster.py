@@ -37,8 +37,7 @@ class _Models(WorkerPlugin):
         self.names = {classifier: id(backbone) for classifier, backbone in backbones.items()}
         # Kept as bytes, so that the scheduler builds no model.
         self.packed = {
-            id(b): pickle.dumps((copy.deepcopy(b.module).cpu(), b.name, b.stages, b.layer))
-            for b in backbones.values()
+            id(b): pickle.dumps((copy.deepcopy(b.module).cpu(), b.name, b.stages, b.layer)) for b in backbones.values()
         }
         self.loaded: dict[int, Backbone] = {}
 
@@ -69,9 +68,7 @@ def connect(address: str) -> Client:
     try:
         return Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise UserError(
-            f"No Dask scheduler answers at {address}. Start one with 'dask scheduler'."
-        ) from error
+        raise UserError(f"No Dask scheduler answers at {address}. Start one with 'dask scheduler'.") from error
 
 
 def compute(
@@ -92,9 +89,7 @@ def compute(
         while True:
             room = max(2, 2 * sum(client.nthreads().values())) - len(waiting)
             for task in islice(tasks, max(0, room)):
-                waiting[client.submit(_on_worker, models.name, task, pure=False, priority=-task.position)] = (
-                    task
-                )
+                waiting[client.submit(_on_worker, models.name, task, pure=False, priority=-task.position)] = task
             if not waiting:
                 return
             watch()
@@ -105,9 +100,7 @@ def compute(
     except UserError:
         raise
     except Exception as error:
-        raise UserError(
-            f"The cluster failed ({brief(error)}). Finished work is kept; run again to go on."
-        ) from error
+        raise UserError(f"The cluster failed ({brief(error)}). Finished work is kept; run again to go on.") from error
     finally:
         with suppress(Exception):  # the scheduler may be gone
             client.cancel(list(waiting))

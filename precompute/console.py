@@ -68,17 +68,13 @@ def print_ranks(path: Path, studies: list[str]) -> None:
         accuracy = results.accuracy()["mean"]
         for study in (study for study in results.studies() if study.id in studies):
             classifier = study.classifier
-            say(
-                f"\n{classifier.dataset}, {classifier.model}, {study.name}: accuracy {accuracy[classifier.id]:.1%}"
-            )
+            say(f"\n{classifier.dataset}, {classifier.model}, {study.name}: accuracy {accuracy[classifier.id]:.1%}")
             analysis = verdict.analyse(results, study)
             if not analysis.compared:
                 continue
             if standing := analysis.decide():
                 metrics = [metric for metric in catalog.RANKED if metric in analysis.compared]
-                table = Table(
-                    box=None, caption="Mean rank; 1 is best", caption_justify="left", pad_edge=False
-                )
+                table = Table(box=None, caption="Mean rank; 1 is best", caption_justify="left", pad_edge=False)
                 table.add_column("method", overflow="fold")
                 for heading in ("overall", *(metric[:6] for metric in metrics)):
                     table.add_column(heading, justify="right", no_wrap=True)

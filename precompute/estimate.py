@@ -35,11 +35,7 @@ def passes(cells: Sequence[Cell], settings: Settings, size: int) -> float:
         all_seeds = one if method.shared else one * seeds
         total += all_seeds * (1 + settings["robustness"]["draws"] * ("robustness" in metrics))
         if "randomization" in metrics:
-            depths = (
-                settings["randomization"]["depths"]
-                if settings["randomization"]["order"] == "cascade"
-                else _LAYERS
-            )
+            depths = settings["randomization"]["depths"] if settings["randomization"]["order"] == "cascade" else _LAYERS
             total += one * depths * _PART_RUN_AGAIN
         total += seeds * sum(settings[m]["steps"] for m in ("insertion", "deletion") if m in metrics)
     return total + 2 * settings["faithfulness"]["runs"] * any(cell.metric == "faithfulness" for cell in cells)

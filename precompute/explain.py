@@ -77,13 +77,10 @@ def _one(
     except OSError as error:
         raise UserError(f"Cannot write {folder}: {error.strerror}.") from error
     said = [
-        sitting.sentence(request) if request in sitting.finished else sitting.refusals[request]
-        for request in requests
+        sitting.sentence(request) if request in sitting.finished else sitting.refusals[request] for request in requests
     ]
     console.say(
-        " ".join(
-            [f"{image} → {folder}: {summary['class']} ({summary['probability']:.0%}).", *filter(None, said)]
-        )
+        " ".join([f"{image} → {folder}: {summary['class']} ({summary['probability']:.0%}).", *filter(None, said)])
     )
 
 

@@ -41,9 +41,7 @@ def precompute(
     console.say(f"See them on the LIME explorer page of: xaibench --results {results}")
 
 
-def _one_class(
-    prepared: Prepared, writer: Writer, name: str, segmenter: str, images: int, progress: Progress
-) -> None:
+def _one_class(prepared: Prepared, writer: Writer, name: str, segmenter: str, images: int, progress: Progress) -> None:
     classifier = prepared.classifier
     label, model = (
         classifier.classes.index(name),
@@ -67,5 +65,6 @@ def _one_class(
         writer.add_layout(key, shown.place(runs, style))
     right = sum(run.predicted == label for run in runs.values())
     console.say(
-        f"{classifier.dataset}, {classifier.model}, {name}, {segmenter}: {len(runs)} images, {right} classified correctly"
+        f"{classifier.dataset}, {classifier.model}, {name}, {segmenter}: {len(runs)} "
+        f"images, {right} classified correctly"
     )

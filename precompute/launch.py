@@ -34,9 +34,7 @@ def _free_port(host: str, port: int | None) -> int:
                 return listener.getsockname()[1]
         except (OSError, OverflowError) as error:
             cause = error
-    raise UserError(
-        f"Cannot listen on {host}, port {port or USUAL_PORT} ({cause}). Choose another --port or --host."
-    )
+    raise UserError(f"Cannot listen on {host}, port {port or USUAL_PORT} ({cause}). Choose another --port or --host.")
 
 
 def _open_when_up(host: str, port: int, link: str) -> None:
@@ -55,18 +53,14 @@ def serve(results: Path | None, host: str, port: int | None, browser: bool, publ
         opened.studies()
     port = _free_port(host, port)
     key = "" if public or is_loopback(host) else secrets.token_urlsafe(16)
-    os.environ.update(
-        XAIBENCH_RESULTS=str(path), XAIBENCH_KEY=key, XAIBENCH_SHARED="" if is_loopback(host) else "1"
-    )
+    os.environ.update(XAIBENCH_RESULTS=str(path), XAIBENCH_KEY=key, XAIBENCH_SHARED="" if is_loopback(host) else "1")
     everywhere = host in ("0.0.0.0", "::")
     name = socket.gethostname() if everywhere else f"[{host}]" if ":" in host else host
     address = f":{port}/" + f"?key={key}" * bool(key)
     say(f"Showing {'the shipped results' if path == reader.SHIPPED.absolute() else path}")
     say(f"Open http://{name}{address}  (Ctrl-C stops it)")
     if browser:
-        local = (
-            ("localhost", f"http://localhost{address}") if everywhere else (host, f"http://{name}{address}")
-        )
+        local = ("localhost", f"http://localhost{address}") if everywhere else (host, f"http://{name}{address}")
         threading.Thread(target=_open_when_up, args=(local[0], port, local[1]), daemon=True).start()
     options = {
         "server.address": host,

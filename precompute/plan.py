@@ -56,22 +56,14 @@ def _name(study: Study, prepared: Prepared, taken: set[str]) -> str:
     usual = replace(study, settings={}).settings_for(dataset)
     custom = study.layer or any(study.settings_for(dataset)[owner] != usual[owner] for owner in usual)
     name = (
-        study.preset
-        + f"-{prepared.classifier.framing.size}px" * (not prepared.usual_size)
-        + "-custom" * bool(custom)
+        study.preset + f"-{prepared.classifier.framing.size}px" * (not prepared.usual_size) + "-custom" * bool(custom)
     )
     return next(free for n in count(1) if (free := name + f"-{n}" * (n > 1)) not in taken)
 
 
-def _recipe(
-    study: Study, prepared: Prepared, counts: dict[str, int], earlier: dict[str, Any]
-) -> dict[str, Any]:
+def _recipe(study: Study, prepared: Prepared, counts: dict[str, int], earlier: dict[str, Any]) -> dict[str, Any]:
     """The study file for everything run under this study so far. Files go by their names alone."""
-    data = (
-        prepared.data
-        if prepared.data in catalog.DATASETS
-        else Path(prepared.data).expanduser().resolve().name
-    )
+    data = prepared.data if prepared.data in catalog.DATASETS else Path(prepared.data).expanduser().resolve().name
     recipe: dict[str, Any] = {"data": [data], "model": [prepared.model], "preset": study.preset}
     for key, names in (("methods", methods_of(study)), ("metrics", metrics_of(study))):
         recipe[key] = list(dict.fromkeys([*earlier.get(key, ()), *names]))
@@ -92,9 +84,7 @@ def make(study: Study, prepared: Prepared, writer: Writer) -> Plan:
     classifier, dataset, preset = prepared.classifier, prepared.dataset, config.PRESETS[study.preset]
     asked = next(n for n in (study.images, preset.images, dataset.sample_size) if n is not None)
     images = min(asked, len(dataset.test))
-    costly = min(
-        images, next(n for n in (study.costly_images, preset.costly_images, images) if n is not None)
-    )
+    costly = min(images, next(n for n in (study.costly_images, preset.costly_images, images) if n is not None))
     settings, seeds = _settings(study, dataset.name), len(prepared.heads)
     namesakes = [
         s
@@ -102,18 +92,14 @@ def make(study: Study, prepared: Prepared, writer: Writer) -> Plan:
         if (s.classifier.dataset, s.classifier.model) == (dataset.name, classifier.model)
     ]
     siblings = [s for s in namesakes if s.classifier.id == classifier.id]
-    same = next(
-        (s for s in siblings if _agreeing(s.settings, settings) == s.settings.keys() & settings.keys()), None
-    )
+    same = next((s for s in siblings if _agreeing(s.settings, settings) == s.settings.keys() & settings.keys()), None)
     name = _name(study, prepared, {s.name for s in namesakes})
     earlier = same or StoredStudy(identity(classifier.id, settings), name, classifier, seeds, {}, {}, [])
     stored = replace(
         earlier,
         seeds=max(seeds, earlier.seeds),
         settings=earlier.settings | settings,
-        recipe=_recipe(
-            study, prepared, {"images": images, "costly_images": costly, "seeds": seeds}, earlier.recipe
-        ),
+        recipe=_recipe(study, prepared, {"images": images, "costly_images": costly, "seeds": seeds}, earlier.recipe),
     )
     if stored != same:
         writer.save_study(stored)
@@ -125,10 +111,7 @@ def make(study: Study, prepared: Prepared, writer: Writer) -> Plan:
             metrics = [m for m in metrics_of(study) if m in alike and catalog.METRICS[m].costly == is_costly]
             writer.borrow(stored.id, sibling.id, methods, metrics, prefix, seeds)
     cells = [
-        Cell(s, method, metric)
-        for method in methods_of(study)
-        for s in range(seeds)
-        for metric in metrics_of(study)
+        Cell(s, method, metric) for method in methods_of(study) for s in range(seeds) for metric in metrics_of(study)
     ]
     return Plan(
         prepared,
@@ -144,15 +127,11 @@ def _missing(
     cells: list[Cell], names: list[str], costly: int, finished: dict[str, frozenset[Cell]]
 ) -> dict[int, tuple[Cell, ...]]:
     missing = {}
-    shared: dict[
-        tuple[bool, frozenset[Cell]], tuple[Cell, ...]
-    ] = {}  # so that memory does not grow with images
+    shared: dict[tuple[bool, frozenset[Cell]], tuple[Cell, ...]] = {}  # so that memory does not grow with images
     for position, name in enumerate(names):
         key = (position < costly, done := finished.get(name, frozenset()))
         if key not in shared:
-            shared[key] = tuple(
-                c for c in cells if c not in done and (key[0] or not catalog.METRICS[c.metric].costly)
-            )
+            shared[key] = tuple(c for c in cells if c not in done and (key[0] or not catalog.METRICS[c.metric].costly))
         if shared[key]:
             missing[position] = shared[key]
     return missing

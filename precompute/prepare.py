@@ -37,15 +37,11 @@ class Prepared:
     usual_size: bool
 
     def sample(self, position: int) -> Sample:
-        return self.dataset.sample(
-            self.dataset.test[position], self.classifier.framing, self.classifier.classes
-        )
+        return self.dataset.sample(self.dataset.test[position], self.classifier.framing, self.classifier.classes)
 
     def positions(self, label: str) -> list[int]:
         """Of the held-out images of a class that the LIME explorer shows."""
-        return [index for index, item in enumerate(self.dataset.test) if item.label == label][
-            :EXPLORER_IMAGES
-        ]
+        return [index for index, item in enumerate(self.dataset.test) if item.label == label][:EXPLORER_IMAGES]
 
 
 def check_names(study: Study) -> None:
@@ -70,9 +66,7 @@ def describe(dataset: Dataset) -> str:
     counts = dict.fromkeys(dataset.classes, 0)
     for item in (*dataset.train, *dataset.test):
         counts[item.label] += 1
-    classes = ", ".join(f"{name} {count}" for name, count in list(counts.items())[:30]) + ", …" * (
-        len(counts) > 30
-    )
+    classes = ", ".join(f"{name} {count}" for name, count in list(counts.items())[:30]) + ", …" * (len(counts) > 30)
     sizes = [f"{width}×{height}" for (width, height), _ in dataset.sizes.most_common()]
     regions = {"otsu": "Otsu's threshold", "masks": "masks", "boxes": "boxes"}[dataset.source.region]
     if dataset.source.region != "otsu" and (bare := sum(item.region is None for item in dataset.test)):
@@ -133,16 +127,12 @@ def _grid(network: pretrained.Network, layer: str | None) -> int | None:
         return None
 
 
-def _classifier(
-    study: Study, model: str, dataset: Dataset, network: pretrained.Network, writer: Writer
-) -> Classifier:
+def _classifier(study: Study, model: str, dataset: Dataset, network: pretrained.Network, writer: Writer) -> Classifier:
     is_own = own.is_own(model, study)
     framing = replace(dataset.framing(network.size), bands=network.bands)
     classes, recipe = dataset.classes, study.settings_for(dataset.name)["training"]
     if is_own:
-        outputs = network.backbone.features(
-            np.zeros((1, network.bands, network.size, network.size), np.float32)
-        )
+        outputs = network.backbone.features(np.zeros((1, network.bands, network.size, network.size), np.float32))
         classes = class_order.name_outputs(dataset.classes, network.classes, outputs.shape[1])
         recipe = {"classes": classes, "mean": network.mean, "std": network.std}
     name = own.label(model, study) if is_own else model
@@ -187,13 +177,9 @@ def _heads(
         ]
         labels = np.array([classifier.classes.index(item.label) for item in dataset.train])
         for seed in range(len(heads), seeds):
-            weight, bias, count = training.train(
-                views, labels, len(classifier.classes), seed, settings, progress
-            )
+            weight, bias, count = training.train(views, labels, len(classifier.classes), seed, settings, progress)
             head = Head(seed, weight, bias, 0.0, count, len(test))
-            heads.append(
-                replace(head, accuracy=float(np.mean(apply_head(head, tested).argmax(axis=1) == truth)))
-            )
+            heads.append(replace(head, accuracy=float(np.mean(apply_head(head, tested).argmax(axis=1) == truth))))
             writer.add_classifier(classifier, heads[-1:])
         training.forget(classifier)
     return heads

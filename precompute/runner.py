@@ -53,9 +53,7 @@ def run(
     ``budget`` is in seconds or as in ``"10m"``, and counts from the ``time.monotonic`` in ``started``.
     """
     seconds = config.parse_duration(budget) if isinstance(budget, str) else budget
-    deadline = (
-        float("inf") if seconds is None else (started or time.monotonic()) + seconds - _SECONDS_TO_FINISH
-    )
+    deadline = float("inf") if seconds is None else (started or time.monotonic()) + seconds - _SECONDS_TO_FINISH
     if batch_size is not None and batch_size < 1:
         raise UserError("batch-size must be at least 1.")
 
@@ -138,9 +136,7 @@ class _Work:
 
     @staticmethod
     def _left(each: Plan) -> float:
-        return sum(
-            count * estimate.seconds(each, cells) for cells, count in Counter(each.missing.values()).items()
-        )
+        return sum(count * estimate.seconds(each, cells) for cells, count in Counter(each.missing.values()).items())
 
     def tasks(self) -> Iterator[Task]:
         for each, position in plan.breadth_first(list(self.plans.values())):

@@ -19,16 +19,12 @@ def _weights(given: Sequence[str]) -> dict[str, float]:
         if metric not in catalog.RANKED:
             raise unknown("quality", metric, catalog.RANKED)
         if not number.replace(".", "", 1).isdecimal():
-            raise UserError(
-                f"Cannot read the weight '{text}'. Write it as {metric}=2, with a number from 0 up."
-            )
+            raise UserError(f"Cannot read the weight '{text}'. Write it as {metric}=2, with a number from 0 up.")
         weights[metric] = float(number)
     return weights
 
 
-def write_report(
-    results: Path | None, out: Path, title: str, note: str, weights: Sequence[str], images: bool
-) -> None:
+def write_report(results: Path | None, out: Path, title: str, note: str, weights: Sequence[str], images: bool) -> None:
     if out.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"The report is an HTML file. Give --out a name such as report.html, not {out.name}.")
     with reader.Results(reader.choose(results)) as opened:

@@ -1,6 +1,7 @@
 """Presets, and the description of a study as the command line, a TOML file or Python gives it."""
 
 import math
+import os
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -98,7 +99,7 @@ PRESETS = {
 
 
 def cache_folder() -> Path:
-    return platformdirs.user_cache_path("xaibench")
+    return Path(os.environ.get("XAIBENCH_CACHE") or platformdirs.user_cache_path("xaibench")).expanduser()
 
 
 def names_function(name: str) -> bool:

@@ -61,9 +61,7 @@ def spotlight(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return outlined(np.where(mask[..., None], image, image // 4), mask)
 
 
-def lime_mask(
-    segments: np.ndarray, weights: np.ndarray, positive_only: bool, num_features: int
-) -> np.ndarray:
+def lime_mask(segments: np.ndarray, weights: np.ndarray, positive_only: bool, num_features: int) -> np.ndarray:
     """1, -1 or 0 for each pixel, as lime's ``get_image_and_mask`` gives."""
     order = np.argsort(-np.abs(weights), kind="stable")
     chosen = (order[weights[order] > 0] if positive_only else order)[:num_features]

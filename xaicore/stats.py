@@ -115,9 +115,7 @@ def _resample(cube: Cube, resamples: int) -> np.ndarray:
     return counts
 
 
-def compare(
-    cube: Cube, only: Sequence[str] | None = None, resamples: int = RESAMPLES
-) -> dict[str, Comparison]:
+def compare(cube: Cube, only: Sequence[str] | None = None, resamples: int = RESAMPLES) -> dict[str, Comparison]:
     """For each metric that has scores. ``only`` limits the methods; controls are always shown."""
     counts = _resample(cube, resamples)
     wanted = np.array([only is None or name in (*only, *catalog.CONTROLS) for name in cube.methods], bool)
@@ -141,9 +139,7 @@ def compare(
             int(common[seeds].sum(axis=1).min()),
             [seed for seed, has in zip(cube.seeds, seeds, strict=True) if has],
             {name: means[index] for index, name in enumerate(cube.methods) if used[index].any()},
-            dict(
-                zip([name for name, has in zip(cube.methods, ranked, strict=True) if has], ranks, strict=True)
-            ),
+            dict(zip([name for name, has in zip(cube.methods, ranked, strict=True) if has], ranks, strict=True)),
         )
     return found
 
@@ -176,9 +172,7 @@ def decide(
         stacked = np.stack([each.ranks[name] for name in methods])
         return stacked.mean(axis=2) if seed is None else stacked[..., each.seeds.index(seed)]
 
-    overall = np.average(
-        [ranks(compared[m]) for m in metrics], axis=0, weights=[weights[m] for m in metrics]
-    ).round(9)
+    overall = np.average([ranks(compared[m]) for m in metrics], axis=0, weights=[weights[m] for m in metrics]).round(9)
     order = np.argsort(overall[:, 0], kind="stable")
     first = (shared_ranks(overall[:, 1:]) == 1).mean(axis=1)
     images = min(compared[metric].images for metric in metrics)
@@ -211,11 +205,7 @@ def look_at(images: int) -> float | None:
     no more than a single verdict does.
     """
     doublings = images // LEAST_IMAGES
-    return (
-        _DOUBT_AT_FIRST_LOOK / doublings
-        if images % LEAST_IMAGES == 0 and doublings.bit_count() == 1
-        else None
-    )
+    return _DOUBT_AT_FIRST_LOOK / doublings if images % LEAST_IMAGES == 0 and doublings.bit_count() == 1 else None
 
 
 def by_image(cube: Cube, method: str, metric: str) -> dict[str, float]:
@@ -227,6 +217,4 @@ def by_image(cube: Cube, method: str, metric: str) -> dict[str, float]:
 def best_first(cube: Cube, method: str, metric: str) -> list[str]:
     scores = by_image(cube, method, metric)
     images = list(scores)
-    return [
-        images[index] for index in np.argsort(loss(metric, np.array(list(scores.values()))), kind="stable")
-    ]
+    return [images[index] for index in np.argsort(loss(metric, np.array(list(scores.values()))), kind="stable")]

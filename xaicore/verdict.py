@@ -66,9 +66,7 @@ def analyse(results: Results, study: StoredStudy, only: Sequence[str] | None = N
     cube = results.cube(study)
     compared = stats.compare(cube, only) if cube.images else {}
     scored = {
-        name
-        for name, values in zip(cube.methods, cube.values.swapaxes(0, 1), strict=True)
-        if pd.notna(values).any()
+        name for name, values in zip(cube.methods, cube.values.swapaxes(0, 1), strict=True) if pd.notna(values).any()
     }
     left_out = [name for name in cube.methods if name not in scored and (only is None or name in only)]
     heads = results.heads(study.classifier.id)[: study.seeds]
@@ -93,9 +91,7 @@ def _certainty(standing: Standing) -> tuple[str, str]:
     leader, share = label(standing.leader), standing.first[standing.leader]
     if len(standing.overall) == 1:
         return f"Only {leader} was scored.", "There is nothing to rank it against."
-    level = [
-        label(name) for name, rank in standing.overall.items() if rank == standing.overall[standing.leader]
-    ]
+    level = [label(name) for name, rank in standing.overall.items() if rank == standing.overall[standing.leader]]
     leads = f"{leader} leads" if len(level) == 1 else f"{joined(level)} share the lead"
     if standing.images < stats.LEAST_IMAGES:
         return "Too few images to name a winner.", (
@@ -163,20 +159,14 @@ def tell(analysis: Analysis, weights: Weights | None = None) -> Verdict:
     if standing is None:
         if analysis.weights() and not any(analysis.weights(weights).values()):
             return Verdict("Nothing counts yet.", ["Give at least one quality a weight above 0."])
-        return Verdict(
-            "No ranking yet.", ["None of the six qualities that count has a score for every method."]
-        )
+        return Verdict("No ranking yet.", ["None of the six qualities that count has a score for every method."])
     headline, certainty = _certainty(standing)
     useless, controls = _against_controls(analysis, standing)
     if useless and standing.winner:
-        headline = (
-            f"{label(standing.winner)} ranks first, but is no better than random where it matters most."
-        )
+        headline = f"{label(standing.winner)} ranks first, but is no better than random where it matters most."
     sentences = [certainty, *_strengths(analysis, standing), *_cost(analysis, standing.leader), *controls]
     if analysis.left_out:
-        sentences.append(
-            f"{joined(map(label, analysis.left_out))} gave no score on this model, and takes no rank."
-        )
+        sentences.append(f"{joined(map(label, analysis.left_out))} gave no score on this model, and takes no rank.")
     if analysis.accuracy < WEAK_ACCURACY:
         sentences.append(
             f"The classifier itself is weak: it gets {analysis.accuracy:.0%} of test images right, "
@@ -192,9 +182,7 @@ def variations(
     counted = analysis.weights(weights)
     found: list[tuple[str, str, Standing | None]] = []
     for seed in analysis.cube.seeds if len(analysis.cube.seeds) > 1 else ():
-        found.append(
-            ("Seed", f"Training run {seed + 1} alone", stats.decide(analysis.compared, counted, seed))
-        )
+        found.append(("Seed", f"Training run {seed + 1} alone", stats.decide(analysis.compared, counted, seed)))
     for other in others:
         found.append(("Model", catalog.model_label(other.study.classifier.model), other.decide(weights)))
     scales = {"faithfulness_regions": "Large regions only", "faithfulness_pixels": "Single pixels only"}

@@ -170,9 +170,7 @@ def _bands_and_kind(source: Source, facts: dict[str, Facts]) -> tuple[int, bool]
     return max(counts), sensor
 
 
-def _without_duplicates(
-    items: list[Item], facts: dict[str, Facts]
-) -> tuple[list[Item], list[tuple[str, str]]]:
+def _without_duplicates(items: list[Item], facts: dict[str, Facts]) -> tuple[list[Item], list[tuple[str, str]]]:
     """Keep one of each set of identical images, so that none can lie on both sides of the split."""
     groups: dict[str, list[Item]] = defaultdict(list)
     for item in items:

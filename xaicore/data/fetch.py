@@ -50,9 +50,7 @@ def fetch(name: str, progress: Progress = silent) -> None:
     try:
         data_folder().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=data_folder(), prefix=f".{name}-") as scratch:
-            file = pooch.retrieve(
-                archive.url, f"md5:{archive.md5}", "archive", scratch, downloader=downloader
-            )
+            file = pooch.retrieve(archive.url, f"md5:{archive.md5}", "archive", scratch, downloader=downloader)
             _unpack(Path(file), Path(scratch, "unpacked"))
             if folder_of(name).exists():  # holds only clutter, or is_present would have said so
                 shutil.copytree(Path(scratch, "unpacked"), folder_of(name), dirs_exist_ok=True)

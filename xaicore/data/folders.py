@@ -98,7 +98,5 @@ def list_folder(folder: Path, name: str) -> tuple[Source, Path | None]:
         if composed(inner.name).casefold() not in filled:
             raise UserError(f"The class folder {inner} has no images. Add some, or remove the folder.")
     if not items:
-        raise UserError(
-            f"{folder} has no class folders. Put the images of each class in a folder of its own."
-        )
+        raise UserError(f"{folder} has no class folders. Put the images of each class in a folder of its own.")
     return Source(name, items, left_out), masks

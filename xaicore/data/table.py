@@ -82,9 +82,7 @@ def _body(reader: "csv.Reader", columns: list[str], path: Path) -> list[tuple[in
     for cells in reader:
         cells = [cell.strip() for cell in cells]
         if any(cells[len(columns) :]):
-            raise UserError(
-                f"{path.name}, line {reader.line_num}: more cells than the header has. Quote them."
-            )
+            raise UserError(f"{path.name}, line {reader.line_num}: more cells than the header has. Quote them.")
         if any(cells):
             rows.append((reader.line_num, dict(zip(columns, cells, strict=False))))
     return rows

@@ -55,9 +55,7 @@ def _scene(
             try:
                 scene = Scene(backbone, [NO_HEAD], x, int(seed), settings)
             except RuntimeError as error:
-                raise UserError(
-                    f"The model cannot take x of shape {tuple(x.shape)} ({brief(error)})."
-                ) from error
+                raise UserError(f"The model cannot take x of shape {tuple(x.shape)} ({brief(error)}).") from error
             whole = Subject(scene.probe, scene.logits[0]).whole()
             if needs_logits:
                 backbone.meter.passes += refuse_squashed(torch.from_numpy(whole[None]), backbone.module, x)
@@ -96,9 +94,7 @@ def explain(
 def _plane(values: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
     plane = np.asarray(values.detach().cpu() if isinstance(values, Tensor) else values, dtype=np.float64)
     if plane.shape != shape or not np.isfinite(plane).all():
-        raise UserError(
-            f"{name} must be a {shape[0]}×{shape[1]} array of finite numbers; its shape is {plane.shape}."
-        )
+        raise UserError(f"{name} must be a {shape[0]}×{shape[1]} array of finite numbers; its shape is {plane.shape}.")
     return plane
 
 
@@ -126,9 +122,7 @@ def score(
     with _scene(model, x, target, seed, resolved, layer, needs_logits=True) as scene:
         values = _plane(made.map if made else e, tuple(scene.x.shape[1:]), "The map")
         if made is None and catalog.METRICS[owner].costly:
-            return Score(
-                None, f"{metric} explains the image again, so it needs the result of xaicore.explain."
-            )
+            return Score(None, f"{metric} explains the image again, so it needs the result of xaicore.explain.")
         if owner == "localization":
             bands_last = scene.x.cpu().float().numpy().transpose(1, 2, 0)
             scene.region = otsu(bands_last) if roi is None else _plane(roi, values.shape, "roi") != 0
@@ -137,8 +131,4 @@ def score(
         outcome = metrics.score_together(scene.probe, [(owner, case, resolved[owner])])[0]
     if isinstance(outcome, Exception):
         raise outcome
-    return (
-        outcome
-        if metric == owner
-        else outcome.parts.get(metric, Score(None, outcome.reason or "Not computed."))
-    )
+    return outcome if metric == owner else outcome.parts.get(metric, Score(None, outcome.reason or "Not computed."))

@@ -112,8 +112,7 @@ class Probe:
                     features = self.backbone.module(leaf.clone())  # a model may change its input in place
                     middle = time.perf_counter()
                     slopes = [
-                        torch.autograd.grad(logit(features).sum(), leaf, retain_graph=True)[0]
-                        for logit in directions
+                        torch.autograd.grad(logit(features).sum(), leaf, retain_graph=True)[0] for logit in directions
                     ]
                 except RuntimeError as error:
                     if not any(words in str(error) for words in ("grad", "derivative", "in the graph")):

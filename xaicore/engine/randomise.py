@@ -70,9 +70,7 @@ def _scramble(backbone: Backbone, head: Head, names: list[str], with_head: bool,
     if not names:
         return Scrambled(backbone, len(backbone.stages), new_head)
     # deepcopy takes what it finds in this table, so the copy shares every tensor that stays.
-    table: dict[int, Tensor] = {
-        id(t): t for t in chain(backbone.module.parameters(), backbone.module.buffers())
-    }
+    table: dict[int, Tensor] = {id(t): t for t in chain(backbone.module.parameters(), backbone.module.buffers())}
     for module in map(backbone.module.get_submodule, names):
         for name, weights in module.named_parameters(recurse=False):
             table[id(weights)] = nn.Parameter(_fresh(name, weights, rng), requires_grad=False)

@@ -88,13 +88,9 @@ class Scene:
     def with_random_weights(self, method: str, seed: int) -> list[np.ndarray]:
         if (method, seed) not in self._again:
             depths = []
-            for copy in randomise.scrambled(
-                self.backbone, self.heads[0], self.x, self.settings["randomization"]
-            ):
+            for copy in randomise.scrambled(self.backbone, self.heads[0], self.x, self.settings["randomization"]):
                 same = copy.backbone is self.backbone
-                probe = (
-                    self.probe if same else Probe(copy.backbone, self.x, self.watch, self.probe, copy.start)
-                )
+                probe = self.probe if same else Probe(copy.backbone, self.x, self.watch, self.probe, copy.start)
                 logits = [Logit(copy.head or logit.head, logit.target) for logit in self.logits.values()]
                 depths.append(self._maps(method, probe, logits, repeat=0))
             for index, each in enumerate(self.logits):
@@ -114,9 +110,7 @@ class Scene:
     def compute(self, cells: Sequence[Cell]) -> Iterator[Finished]:
         """The cheap cells at once, then the costly ones method by method. A failure becomes a row."""
         if any(cell.metric == "randomization" for cell in cells):
-            self.probe.cuts = randomise.cuts(
-                self.backbone, self.heads[0], self.x, self.settings["randomization"]
-            )
+            self.probe.cuts = randomise.cuts(self.backbone, self.heads[0], self.x, self.settings["randomization"])
         made: dict[tuple[str, int], Explanation | Exception] = {}
         for method, seed in dict.fromkeys((cell.method, cell.seed) for cell in cells):
             try:
@@ -135,9 +129,7 @@ class Scene:
             yield Finished(rows, self._score(group, made))
             self._again.clear()
 
-    def _score(
-        self, cells: list[Cell], made: Mapping[tuple[str, int], Explanation | Exception]
-    ) -> list[ScoreRow]:
+    def _score(self, cells: list[Cell], made: Mapping[tuple[str, int], Explanation | Exception]) -> list[ScoreRow]:
         outcomes: dict[Cell, Score | Exception] = {}
         jobs = {}
         for cell in cells:

@@ -34,9 +34,7 @@ class Logit:
     def __call__(self, features: Tensor) -> Tensor:
         if self.head.weight is None or self.head.bias is None:
             return features[:, self.target]
-        return features @ features.new_tensor(self.head.weight[self.target]) + float(
-            self.head.bias[self.target]
-        )
+        return features @ features.new_tensor(self.head.weight[self.target]) + float(self.head.bias[self.target])
 
 
 class _KnownSlope(torch.autograd.Function):

@@ -44,9 +44,7 @@ class Style:
         return run.fits[sample.label if self.true_class else run.predicted]
 
     def mask(self, sample: Sample, run: LimeRun) -> np.ndarray:
-        return drawing.lime_mask(
-            run.segments, self.fit(sample, run).weights, self.positive_only, self.num_features
-        )
+        return drawing.lime_mask(run.segments, self.fit(sample, run).weights, self.positive_only, self.num_features)
 
 
 def _save(file: Path, **arrays: np.ndarray) -> None:
@@ -55,9 +53,7 @@ def _save(file: Path, **arrays: np.ndarray) -> None:
         np.savez_compressed(partial := file.with_name(f"{uuid4()}.partial.npz"), allow_pickle=False, **arrays)
         partial.replace(file)
     except OSError as error:
-        raise UserError(
-            f"Cannot write to the cache folder ({error.strerror}). Make room, and try again."
-        ) from error
+        raise UserError(f"Cannot write to the cache folder ({error.strerror}). Make room, and try again.") from error
 
 
 def _load(file: Path) -> dict[str, np.ndarray]:
@@ -83,10 +79,7 @@ class Collection:
     @cached_property
     def _files(self) -> dict[str, Path]:
         return {
-            sample.name: cache_folder()
-            / "lime"
-            / self.key
-            / f"{identity(sample.key, digest(sample.pixels).hex())}.npz"
+            sample.name: cache_folder() / "lime" / self.key / f"{identity(sample.key, digest(sample.pixels).hex())}.npz"
             for sample in self.samples
             if sample.pixels is not None
         }
@@ -95,9 +88,7 @@ class Collection:
         """All that are finished, in the samples' order."""
         for name, file in self._files.items():
             if name not in self._runs and (kept := _load(file)):
-                fits = zip(
-                    kept["labels"].tolist(), map(LimeFit, kept["weights"], kept["fits"].tolist()), strict=True
-                )
+                fits = zip(kept["labels"].tolist(), map(LimeFit, kept["weights"], kept["fits"].tolist()), strict=True)
                 self._runs[name] = LimeRun(name, kept["segments"], kept["probabilities"], dict(fits))
         return {sample.name: self._runs[sample.name] for sample in self.samples if sample.name in self._runs}
 
@@ -112,9 +103,7 @@ class Collection:
         progress("Loading the model", 0, 0)
         model, missing = self.model(), self.missing()
         for done, sample in enumerate(missing):
-            run = superpixels.run_lime(
-                model, sample, self.segmenter, ticker(progress, model, done, len(missing))
-            )
+            run = superpixels.run_lime(model, sample, self.segmenter, ticker(progress, model, done, len(missing)))
             _save(
                 self._files[sample.name],
                 segments=run.segments,
@@ -133,9 +122,7 @@ class Collection:
         )
 
     def drawn(self, sample: Sample, run: LimeRun, style: Style) -> np.ndarray:
-        return drawing.lime_image(
-            self.picture(sample), style.mask(sample, run), style.positive_only, style.hide_rest
-        )
+        return drawing.lime_image(self.picture(sample), style.mask(sample, run), style.positive_only, style.hide_rest)
 
     def layout_key(self, runs: Mapping[str, LimeRun], style: Style) -> str:
         return identity(self.key, astuple(style), list(runs))
@@ -146,17 +133,11 @@ class Collection:
         stored = self.results.layout(key)
         return _load(cache_folder() / "lime" / f"{key}.npz").get("points") if stored is None else stored
 
-    def place(
-        self, runs: Mapping[str, LimeRun], style: Style, watch: Callable[[], None] = lambda: None
-    ) -> np.ndarray:
+    def place(self, runs: Mapping[str, LimeRun], style: Style, watch: Callable[[], None] = lambda: None) -> np.ndarray:
         """Features of the LIME images from ImageNet's VGG16, brought down to two dimensions."""
         network = models.network("vgg16", (3, _FEATURES_AT))
-        drawn = [
-            self.drawn(sample, runs[sample.name], style) for sample in self.samples if sample.name in runs
-        ]
-        inputs = np.stack(
-            [pixels.normalise(pixels.resize(d, _FEATURES_AT), network.mean, network.std) for d in drawn]
-        )
+        drawn = [self.drawn(sample, runs[sample.name], style) for sample in self.samples if sample.name in runs]
+        inputs = np.stack([pixels.normalise(pixels.resize(d, _FEATURES_AT), network.mean, network.std) for d in drawn])
         parts = []
         for start in range(0, len(inputs), 10):  # small batches leave room for a visitor's click
             watch()
@@ -184,7 +165,5 @@ def in_two_dimensions(features: np.ndarray) -> np.ndarray:
     command = [sys.executable, "-P", str(Path(__file__).with_name("placing.py"))]
     placed = subprocess.run(command, input=buffer.getvalue(), capture_output=True, check=False)
     if placed.returncode:
-        raise UserError(
-            f"PaCMAP could not place these images: {placed.stderr.decode(errors='replace').strip()[-200:]}"
-        )
+        raise UserError(f"PaCMAP could not place these images: {placed.stderr.decode(errors='replace').strip()[-200:]}")
     return np.load(io.BytesIO(placed.stdout))

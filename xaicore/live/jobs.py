@@ -14,7 +14,7 @@ LIMIT = 8
 
 
 class Job:
-    def __init__(self, work: Callable[["Job"], None], patience: float) -> None:
+    def __init__(self, work: Callable[["Job"], object], patience: float) -> None:
         self._work, self._patience = work, patience
         self._wanted = self._since = time.monotonic()
         self._stop = threading.Event()
@@ -82,13 +82,14 @@ class Queue:
         with self._lock:
             return self._named.get(name)
 
-    def submit(self, work: Callable[[Job], None], patience: float = float("inf"), name: str = "") -> Job:
+    def submit(self, work: Callable[[Job], object], patience: float = float("inf"), name: str = "") -> Job:
         """The job stops by itself once nobody has asked after it for ``patience`` seconds."""
         job = Job(work, patience)
         with self._lock:
             if sum(not (other.over.is_set() or other._stop.is_set()) for other in self._jobs) >= LIMIT:
                 raise UserError(
-                    f"The server is busy: {LIMIT} jobs are running or waiting, which is its limit. Try again in a minute."
+                    f"The server is busy: {LIMIT} jobs are running or waiting, which is its "
+                    "limit. Try again in a minute."
                 )
             self._jobs.append(job)
             self._named[name] = job

@@ -14,9 +14,7 @@ if __name__ == "__main__":
     with redirect_stdout(sys.stderr):
         import pacmap
 
-        points = pacmap.PaCMAP(n_neighbors=max(1, min(10, len(features) // 4)), random_state=0).fit_transform(
-            features
-        )
+        points = pacmap.PaCMAP(n_neighbors=max(1, min(10, len(features) // 4)), random_state=0).fit_transform(features)
     out = io.BytesIO()
     np.save(out, points)
     sys.stdout.buffer.write(out.getvalue())

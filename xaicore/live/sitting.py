@@ -65,8 +65,7 @@ class Sitting:
         scenes = {request: self._scene_for(request) for request in requests if request not in self.finished}
         running = {request: scene.steps(request.method, seed) for request, scene in scenes.items()}
         planned = {
-            r: int(catalog.method(r.method).passes(s.settings.get(r.method, {}), size))
-            for r, s in scenes.items()
+            r: int(catalog.method(r.method).passes(s.settings.get(r.method, {}), size)) for r, s in scenes.items()
         }
         calls = dict.fromkeys(running, 0)
 
@@ -96,9 +95,7 @@ class Sitting:
         for request in (r for r in requests if r in self.finished and r not in self.faithfulness):
             scene = self._scene_for(request)
             case = scene.case(request.method, self.model.head.seed, self.explanations[request].map)
-            outcome = metrics.score_together(
-                scene.probe, [("faithfulness", case, scene.settings["faithfulness"])]
-            )[0]
+            outcome = metrics.score_together(scene.probe, [("faithfulness", case, scene.settings["faithfulness"])])[0]
             if isinstance(outcome, Exception):
                 raise outcome
             self.faithfulness[request] = outcome
@@ -139,9 +136,7 @@ class Sitting:
         return {
             "class": classes[self.predicted],
             "probability": float(chances[self.predicted]),
-            "top": [
-                {"class": classes[i], "probability": float(chances[i])} for i in np.argsort(-chances)[:5]
-            ],
+            "top": [{"class": classes[i], "probability": float(chances[i])} for i in np.argsort(-chances)[:5]],
             "model": self.model.name,
             "size": self.model.framing.size,
             "methods": methods,

@@ -50,9 +50,7 @@ class Switchboard:
         if margins(beam)[0] > 0:
             return beam[0]
         while self._subject.calls < _CULPRIT_CALLS:
-            grown = (
-                hidden | {more} for hidden in beam for more in range(len(self.areas)) if more not in hidden
-            )
+            grown = (hidden | {more} for hidden in beam for more in range(len(self.areas)) if more not in hidden)
             sets = [hidden for hidden in dict.fromkeys(grown) if self.areas[list(hidden)].sum() <= 0.5]
             if not sets:
                 return None
@@ -66,9 +64,7 @@ class Switchboard:
         return None
 
 
-def run_lime(
-    model: Model, sample: Sample, segmenter: str, watch: Callable[[], None] = lambda: None
-) -> LimeRun:
+def run_lime(model: Model, sample: Sample, segmenter: str, watch: Callable[[], None] = lambda: None) -> LimeRun:
     assert sample.pixels is not None
     segments = regions.superpixels(pixels.normalise(sample.pixels, model.mean, model.std), segmenter)
     rows = lime.draw(int(segments.max()) + 1, SAMPLES, seed_for(sample.key, "explorer"))

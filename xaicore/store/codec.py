@@ -39,9 +39,7 @@ def pack_map(values: np.ndarray | None, coarse: bool = False) -> tuple[bytes | N
     if values is None:
         return None, None
     scale = (float(np.abs(values).max()) or 1.0) / (127 if coarse else 1)
-    return pack(
-        np.rint(values / scale).astype(np.int8) if coarse else (values / scale).astype(np.float16)
-    ), scale
+    return pack(np.rint(values / scale).astype(np.int8) if coarse else (values / scale).astype(np.float16)), scale
 
 
 def unpack_map(blob: bytes | None, scale: float | None) -> np.ndarray | None:
@@ -57,7 +55,8 @@ def classifier(spec: str) -> Classifier:
     framing, look = Framing(**fields["framing"]), Look(**_tuples(fields["look"]))
     if not 2 <= framing.size <= SIZES[-1] or (framing.crop or 0) > SIZES[-1]:
         raise ValueError("image size out of range")
-    return Classifier(**fields | {"framing": framing, "look": look})
+    fields.update(framing=framing, look=look)
+    return Classifier(**fields)
 
 
 def pack_lime(run: LimeRun) -> tuple[bytes | None, bytes | None, str]:
@@ -66,7 +65,5 @@ def pack_lime(run: LimeRun) -> tuple[bytes | None, bytes | None, str]:
 
 
 def unpack_lime(image: str, segments: bytes, probabilities: bytes, fits: str) -> LimeRun:
-    found = {
-        int(label): LimeFit(np.array(weights), fit) for label, (weights, fit) in json.loads(fits).items()
-    }
+    found = {int(label): LimeFit(np.array(weights), fit) for label, (weights, fit) in json.loads(fits).items()}
     return LimeRun(image, unpack(segments), unpack(probabilities), found)

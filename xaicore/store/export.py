@@ -54,9 +54,7 @@ def export(results: Results, out: Path, images: bool = True, small: bool = False
     studies = {study.id: study for study in results.studies()}
     subsets = {key: _subset(results, study) for key, study in studies.items()} if small else {}
     pictures = {
-        picture
-        for owner, picture in results.rows("SELECT classifier, picture FROM file.images")
-        if owner in shown
+        picture for owner, picture in results.rows("SELECT classifier, picture FROM file.images") if owner in shown
     }
 
     def changed(table: str, row: tuple[Any, ...]) -> tuple[Any, ...] | None:

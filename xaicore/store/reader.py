@@ -39,12 +39,8 @@ class Results:
         self.path, self.stamp = path, stamp(path)
         self._lock = threading.RLock()
         if connection is None and not path.is_file():
-            raise UserError(
-                f"There is no results file {path}. Check the name, or make one with 'xaibench run'."
-            )
-        foreign = UserError(
-            f"{path} is not an XAI Bench results file, or is damaged. Name another with --results."
-        )
+            raise UserError(f"There is no results file {path}. Check the name, or make one with 'xaibench run'.")
+        foreign = UserError(f"{path} is not an XAI Bench results file, or is damaged. Name another with --results.")
         try:
             self.connection = connection or schema.attach(path, read_only=True)
         except duckdb.Error as error:
@@ -52,18 +48,14 @@ class Results:
                 raise UserError(f"Another program has {path} open for writing. Close it there.") from error
             raise foreign from error
         # A view in a table's place would be SQL of the file's own.
-        tables = {
-            row[0] for row in self.rows("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'")
-        }
+        tables = {row[0] for row in self.rows("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main'")}
         try:
             version = int(self.meta("format")) if "meta" in tables else 0
         except ValueError:
             version = 0
         if version > schema.FORMAT:
             self.close()
-            raise UserError(
-                f"{path} was written by a newer XAI Bench (format {version}). Upgrade xaibench to open it."
-            )
+            raise UserError(f"{path} was written by a newer XAI Bench (format {version}). Upgrade xaibench to open it.")
         if version < 1 or not tables >= set(schema.TABLES):
             self.close()
             raise foreign
@@ -222,9 +214,7 @@ class Results:
         query = "SELECT * EXCLUDE (study, image) FROM file.explanations WHERE study = ? AND image = ? ORDER BY seed"
         with self._reading():
             return [
-                MapRow(
-                    seed, method, target, chance, codec.unpack_map(blob, scale), codec.unpack(bands), *rest
-                )
+                MapRow(seed, method, target, chance, codec.unpack_map(blob, scale), codec.unpack(bands), *rest)
                 for seed, method, target, chance, blob, scale, bands, *rest in self.rows(query, study, image)
             ]
 
@@ -238,15 +228,13 @@ class Results:
         """(classifier, label, segmenter) with stored LIME runs, those with pictures first."""
         return self.rows(
             """SELECT classifier, label, segmenter FROM file.lime JOIN file.images USING (classifier)
-            WHERE name = image GROUP BY ALL ORDER BY count(picture) DESC, count(*) DESC, 1, 2, segmenter <> 'quickshift', 3"""
+            WHERE name = image GROUP BY ALL ORDER BY count(picture) DESC, count(*) DESC, 1, 2,
+            segmenter <> 'quickshift', 3"""
         )
 
     def layout(self, key: str) -> np.ndarray | None:
         with self._reading():
             return next(
-                (
-                    codec.unpack(row[0])
-                    for row in self.rows("SELECT points FROM file.layouts WHERE id = ?", key)
-                ),
+                (codec.unpack(row[0]) for row in self.rows("SELECT points FROM file.layouts WHERE id = ?", key)),
                 None,
             )

@@ -12,15 +12,13 @@ FORMAT = 1
 TABLES = {
     "meta": "key TEXT, value TEXT",
     "classifiers": "id TEXT, dataset TEXT, model TEXT, spec TEXT",
-    "heads": "classifier TEXT, seed INT, weight BLOB, bias BLOB, accuracy DOUBLE, "
-    "train_images INT, test_images INT",
+    "heads": "classifier TEXT, seed INT, weight BLOB, bias BLOB, accuracy DOUBLE, train_images INT, test_images INT",
     "images": "classifier TEXT, position INT, name TEXT, label INT, key TEXT, picture TEXT, region BLOB",
     "pictures": "id TEXT, pixels BLOB",
     "studies": "id TEXT, name TEXT, classifier TEXT, seeds INT, settings TEXT, recipe TEXT, provenance TEXT",
     "explanations": "study TEXT, image TEXT, seed INT, method TEXT, target INT, probability DOUBLE, "
     "map BLOB, scale DOUBLE, bands BLOB, seconds DOUBLE, model_calls INT, note TEXT",
-    "cells": "study TEXT, image TEXT, seed INT, method TEXT, metric TEXT, value DOUBLE, reason TEXT, "
-    "failed BOOLEAN",
+    "cells": "study TEXT, image TEXT, seed INT, method TEXT, metric TEXT, value DOUBLE, reason TEXT, failed BOOLEAN",
     "lime": "classifier TEXT, segmenter TEXT, image TEXT, segments BLOB, probabilities BLOB, fits TEXT",
     "layouts": "id TEXT, points BLOB",
 }

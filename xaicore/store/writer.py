@@ -15,9 +15,7 @@ from xaicore.store import codec, schema
 from xaicore.store.workfile import WorkFile
 
 
-def put(
-    connection: duckdb.DuckDBPyConnection, table: str, keys: int, rows: Sequence[Sequence[object]]
-) -> None:
+def put(connection: duckdb.DuckDBPyConnection, table: str, keys: int, rows: Sequence[Sequence[object]]) -> None:
     """Insert rows, in place of any that agree with them in the first ``keys`` columns."""
     if not rows:
         return

@@ -41,9 +41,7 @@ def radar(analysis: Analysis, standing: Standing) -> Chart:
     """Rank 1 is outermost."""
     frame = tables.mean_ranks(analysis).dropna(axis=1)
     methods, count = list(frame.index), len(frame)
-    angles = dict(
-        zip(frame.columns, np.linspace(0, 2 * np.pi, len(frame.columns), endpoint=False), strict=True)
-    )
+    angles = dict(zip(frame.columns, np.linspace(0, 2 * np.pi, len(frame.columns), endpoint=False), strict=True))
     closed = [*angles, *list(angles)[:1]]
 
     def at(metric: str, rank: float) -> dict[str, float]:
@@ -61,9 +59,7 @@ def radar(analysis: Analysis, standing: Standing) -> Chart:
         for rank in ranks
         for step, metric in enumerate(closed)
     ]
-    web += [
-        {**at(metric, rank), "line": metric, "step": rank} for metric in angles for rank in (1, count + 1)
-    ]
+    web += [{**at(metric, rank), "line": metric, "step": rank} for metric in angles for rank in (1, count + 1)]
     outlines = plot(
         [
             {**at(metric, rank), "step": step, "Method": catalog.label(name), "Rank": round(rank, 2)}
@@ -83,9 +79,7 @@ def radar(analysis: Analysis, standing: Standing) -> Chart:
     ]
     ends = [{**at(closed[0], rank), "text": f"rank {rank}"} for rank in {1, count}]
     return alt.layer(
-        plot(web)
-        .mark_line(color=_INK, opacity=0.3, strokeWidth=1, aria=False)
-        .encode(detail="line:N", order="step:Q"),
+        plot(web).mark_line(color=_INK, opacity=0.3, strokeWidth=1, aria=False).encode(detail="line:N", order="step:Q"),
         outlines.mark_line(strokeJoin="round", aria=False).encode(
             order="step:Q",
             stroke=alt.Stroke("Method:N", scale=_colour(methods)["scale"], legend=None),
@@ -128,9 +122,7 @@ def spread(analysis: Analysis, metric: str) -> Chart:
         alt.Chart(dots)
         .mark_tick(opacity=0.4, size=18, aria=False)
         .encode(x, y, _colour(methods), tooltip=["Name:N", tips[1]]),
-        alt.Chart(means)
-        .mark_rule(strokeWidth=5)
-        .encode(alt.X("From:Q"), alt.X2("To:Q"), y, _colour(methods)),
+        alt.Chart(means).mark_rule(strokeWidth=5).encode(alt.X("From:Q"), alt.X2("To:Q"), y, _colour(methods)),
         alt.Chart(means)
         .mark_point(filled=True, size=170, opacity=1, stroke=_INK)
         .encode(x, y, _colour(methods), tooltip=tips),
@@ -192,6 +184,4 @@ def svg(chart: Chart) -> str:
 
 
 def png(chart: Chart) -> bytes:
-    return vl_convert.vegalite_to_png(
-        chart.configure_view(stroke=None).to_dict(), scale=3, allowed_base_urls=[]
-    )
+    return vl_convert.vegalite_to_png(chart.configure_view(stroke=None).to_dict(), scale=3, allowed_base_urls=[])

@@ -9,8 +9,8 @@ from xaicore.ui.markup import asset
 
 _HTML = {
     "tiles": '<div class="tiles"></div>',
-    "patches": '<canvas class="patches" role="img" aria-label="Superpixels: click one to switch it off or on"></canvas>',
-    "cover": '<canvas class="cover" role="img" aria-label="What the model saw: drag a box to cover part of it"></canvas>',
+    "patches": '<canvas class="patches" role="img" aria-label="Superpixels: click to switch off or on"></canvas>',
+    "cover": '<canvas class="cover" role="img" aria-label="What the model saw: drag to cover a part"></canvas>',
 }
 
 

@@ -54,17 +54,9 @@ def show(results: Results, analysis: Analysis, order: Sequence[str], bands: Sequ
             shown = gallery.exhibit(results, analysis.study, image, bands)
             row = shown.of_seed(shown.seeds[0]).get(method)
             title = (
-                "Best"
-                if place == 0
-                else "Worst"
-                if place == len(order) - 1
-                else "Good"
-                if place < count
-                else "Poor"
+                "Best" if place == 0 else "Worst" if place == len(order) - 1 else "Good" if place < count else "Poor"
             )
-            link = state.link(
-                "gallery", study=analysis.study.address, method=method, metric=metric, image=image
-            )
+            link = state.link("gallery", study=analysis.study.address, method=method, metric=metric, image=image)
             parts.append(
                 markup.figure(
                     shown.heatmap(row) if row else None,
@@ -73,9 +65,7 @@ def show(results: Results, analysis: Analysis, order: Sequence[str], bands: Sequ
                 )
             )
         st.html(markup.figures(parts))
-        told = (
-            f"Mean over training runs; {wording.direction(metric)}. Click a heatmap to open that image below."
-        )
+        told = f"Mean over training runs; {wording.direction(metric)}. Click a heatmap to open that image below."
         frame.say(told if parts else "This method has no such score on any image that has heatmaps.", "note")
 
 

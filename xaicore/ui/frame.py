@@ -36,9 +36,7 @@ def admit() -> None:
     key = os.environ.get("XAIBENCH_KEY", "")
     given = st.query_params.get("key") or st.session_state.get("admitted", "")
     if key and not secrets.compare_digest(given.encode(), key.encode()):
-        st.navigation(
-            [st.Page(_turn_away, title="XAI Bench", default=True), *_locked()], position="hidden"
-        ).run()
+        st.navigation([st.Page(_turn_away, title="XAI Bench", default=True), *_locked()], position="hidden").run()
         st.stop()
     st.session_state["admitted"] = key
 

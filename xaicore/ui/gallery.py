@@ -33,11 +33,7 @@ class Exhibit:
 
     def answer(self, seed: int) -> str:
         row, classes = next(iter(self.of_seed(seed).values())), self.study.classifier.classes
-        right = (
-            "which is right"
-            if row.target == self.sample.label
-            else f"but it shows {classes[self.sample.label]}"
-        )
+        right = "which is right" if row.target == self.sample.label else f"but it shows {classes[self.sample.label]}"
         return f"The model says {classes[row.target]} ({row.probability:.0%} sure), {right}."
 
     def heatmap(self, row: MapRow, opacity: float = drawing.OPACITY) -> np.ndarray | None:
@@ -58,13 +54,9 @@ class Exhibit:
         source = f"From {wording.REGIONS.get(classifier.region, 'the dataset')}." + " It is empty here." * (
             not region.any()
         )
-        labels = regions.superpixels(
-            self.normalised(), "slic", min(1000, self.study.settings["lime"]["segments"])
-        )
+        labels = regions.superpixels(self.normalised(), "slic", min(1000, self.study.settings["lime"]["segments"]))
         return [
-            markup.figure(
-                self.picture, "The image", [f"As the model saw it, at {classifier.framing.size} pixels."]
-            ),
+            markup.figure(self.picture, "The image", [f"As the model saw it, at {classifier.framing.size} pixels."]),
             markup.figure(drawing.spotlight(self.picture, region), "Region of interest", [source]),
             markup.figure(
                 drawing.outlined(self.picture, labels),
@@ -73,19 +65,14 @@ class Exhibit:
             ),
         ]
 
-    def heatmaps(
-        self, seed: int, opacity: float = drawing.OPACITY, only: Sequence[str] | None = None
-    ) -> list[Markup]:
+    def heatmaps(self, seed: int, opacity: float = drawing.OPACITY, only: Sequence[str] | None = None) -> list[Markup]:
         grid, parts = self.study.classifier.grid, []
         for name, row in self.of_seed(seed).items():
             if only is not None and name not in only:
                 continue
             drawn = self.heatmap(row, opacity)
             coarse = (
-                name in ("hirescam", "gradcam")
-                and grid
-                and drawn is not None
-                and not self.study.settings.get(name)
+                name in ("hirescam", "gradcam") and grid and drawn is not None and not self.study.settings.get(name)
             )
             lines = [row.note or "", f"Enlarged from a grid of {grid}×{grid}." if coarse else ""]
             if drawn is None and not row.note:
@@ -109,9 +96,7 @@ def exhibit(
 def scores(results: Results, shown: Exhibit, seed: int) -> Table:
     frame = results.scores(shown.study.id, shown.sample.name)
     frame = frame[(frame.seed == seed) & frame.metric.isin(catalog.SELECTABLE)]
-    values = {
-        (row.method, row.metric): None if pd.isna(row.value) else row.value for row in frame.itertuples()
-    }
+    values = {(row.method, row.metric): None if pd.isna(row.value) else row.value for row in frame.itertuples()}
     metrics = [metric for metric in catalog.SELECTABLE if metric in set(frame.metric)]
     rows = [
         [method_entry(method), *(wording.number(values.get((method, metric))) for metric in metrics)]
@@ -122,5 +107,8 @@ def scores(results: Results, shown: Exhibit, seed: int) -> Table:
         *(Entry(catalog.METRICS[metric].label, wording.direction(metric)) for metric in metrics),
     ]
     reasons = " ".join(f"No score (–): {reason}" for reason in frame.reason.dropna().unique())
-    caption = f"This one image, at {shown.study.classifier.framing.size} pixels. The controls show what a useless map scores. {reasons}"
+    caption = (
+        f"This one image, at {shown.study.classifier.framing.size} pixels. The controls show "
+        f"what a useless map scores. {reasons}"
+    )
     return Table("image-scores", caption, header, rows, frame)

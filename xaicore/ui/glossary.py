@@ -52,16 +52,10 @@ def provenance(studies: Sequence[StoredStudy]) -> Table:
     for study in studies:
         classifier = study.classifier
         entry = catalog.DATASETS.get(classifier.dataset)
-        weights = (
-            catalog.MODELS[classifier.model][1] if classifier.model in catalog.MODELS else classifier.model
-        )
+        weights = catalog.MODELS[classifier.model][1] if classifier.model in catalog.MODELS else classifier.model
         dates = sorted({str(source.get("date")) for source in study.provenance})
         setups = {
-            ", ".join(
-                f"{k} {v}" if k not in ("device", "system") else str(v)
-                for k, v in source.items()
-                if k != "date"
-            )
+            ", ".join(f"{k} {v}" if k not in ("device", "system") else str(v) for k, v in source.items() if k != "date")
             for source in study.provenance
         }
         rows.append(

@@ -35,8 +35,9 @@ class Entry:
 class Table:
     name: str
     caption: str
-    header: Sequence[str | Entry]
-    rows: Sequence[Sequence[str | Entry]]
+    header: Sequence[object]
+    rows: Sequence[Sequence[object]]
+    """Each cell is an ``Entry``, or is shown as its text."""
     numbers: pd.DataFrame | None = None
     """For the CSV file, where it should hold more than the text that is shown."""
     prose: bool = False
@@ -44,9 +45,7 @@ class Table:
     def html(self) -> Markup:
         head = Markup().join(_cell("th", entry) for entry in self.header)
         body = Markup().join(
-            Markup("<tr>{}{}</tr>").format(
-                _cell("th", first), Markup().join(_cell("td", entry) for entry in rest)
-            )
+            Markup("<tr>{}{}</tr>").format(_cell("th", first), Markup().join(_cell("td", entry) for entry in rest))
             for first, *rest in self.rows
         )
         return Markup(
@@ -61,20 +60,16 @@ class Table:
         return as_csv(pd.DataFrame(texts[1:], columns=texts[0]))
 
 
-def _entry(entry: str | Entry) -> Entry:
-    return entry if isinstance(entry, Entry) else Entry(entry)
+def _entry(entry: object) -> Entry:
+    return entry if isinstance(entry, Entry) else Entry(str(entry))
 
 
-def _cell(tag: str, given: str | Entry) -> Markup:
+def _cell(tag: str, given: object) -> Markup:
     entry = _entry(given)
     text = Markup('<a href="{}">{}</a>').format(entry.link, entry.text) if entry.link else entry.text
-    swatch = (
-        Markup('<i class="xb-swatch" style="background:{}"></i>').format(entry.colour) if entry.colour else ""
-    )
+    swatch = Markup('<i class="xb-swatch" style="background:{}"></i>').format(entry.colour) if entry.colour else ""
     small = Markup("<small>{}</small>").format(entry.small) if entry.small else ""
-    style = (
-        Markup(' style="background:rgba(0,114,178,{:.2f})"').format(0.38 * entry.shade) if entry.shade else ""
-    )
+    style = Markup(' style="background:rgba(0,114,178,{:.2f})"').format(0.38 * entry.shade) if entry.shade else ""
     return Markup("<{0}{1}>{2}{3}{4}</{0}>").format(tag, style, swatch, text, small)
 
 
@@ -88,9 +83,7 @@ def as_csv(frame: pd.DataFrame) -> bytes:
     def safe(value: object) -> object:
         if isinstance(value, str):
             return (
-                "'" + value
-                if value.lstrip().startswith(("=", "+", "-", "@")) or value[:1] in ("\t", "\r")
-                else value
+                "'" + value if value.lstrip().startswith(("=", "+", "-", "@")) or value[:1] in ("\t", "\r") else value
             )
         return "" if pd.isna(value) else value
 

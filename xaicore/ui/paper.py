@@ -91,17 +91,10 @@ def scores(analysis: Analysis) -> Table:
     for metric, theirs in SCORES.items():
         each = analysis.compared.get(metric)
         ours = [float(each.score(name)[0]) if each and name in each.means else None for name in _COLUMNS]
-        cells = [
-            Entry(wording.number(mine), f"paper {other:.3f}")
-            for mine, other in zip(ours, theirs, strict=True)
-        ]
-        rows.append(
-            [Entry(catalog.METRICS[metric].label, wording.direction(metric)), *cells, _COMPARABLE[metric]]
-        )
+        cells = [Entry(wording.number(mine), f"paper {other:.3f}") for mine, other in zip(ours, theirs, strict=True)]
+        rows.append([Entry(catalog.METRICS[metric].label, wording.direction(metric)), *cells, _COMPARABLE[metric]])
         numbers += [(metric, *row) for row in zip(_COLUMNS, ours, theirs, strict=True)]
-    caption = (
-        f"UC Merced under ConvNeXt: our scores above the paper's Table 2. Ours: {wording.extent(analysis)}"
-    )
+    caption = f"UC Merced under ConvNeXt: our scores above the paper's Table 2. Ours: {wording.extent(analysis)}"
     frame = pd.DataFrame(numbers, columns=["metric", "method", "ours", "paper"])
     return Table(
         "paper-scores",
@@ -120,11 +113,7 @@ def winners(analyses: Sequence[Analysis]) -> Table:
         theirs, standing = WINNERS[analysis.study.classifier.dataset], analysis.decide()
         if standing and theirs in standing.overall:
             agrees = (
-                "Same leader"
-                if theirs == standing.leader
-                else "Not ruled out"
-                if theirs in standing.rivals
-                else "No"
+                "Same leader" if theirs == standing.leader else "Not ruled out" if theirs in standing.rivals else "No"
             )
             name = Entry(wording.study_name(analysis.study), wording.extent(analysis))
             place = f"{standing.overall[theirs]:.2f} against {standing.overall[standing.leader]:.2f}"

@@ -62,9 +62,7 @@ def numbers(name: str, count: int) -> list[float] | None:
     return values if len(values) == count and all(map(math.isfinite, values)) else None
 
 
-def bound(
-    name: str, value: Any, resets: Sequence[str] = (), write: Callable[[Any], object] = str
-) -> dict[str, Any]:
+def bound(name: str, value: Any, resets: Sequence[str] = (), write: Callable[[Any], object] = str) -> dict[str, Any]:
     """The arguments that tie a widget to a choice. Changing it clears the choices in ``resets``."""
     key = f"widget-{name}"
     st.session_state[key] = value

@@ -21,9 +21,7 @@ def _unlinked(method: str, metric: str) -> str:
 
 def _rank(rank: float | None, count: int, digits: int = 1, link: str = "") -> Entry:
     return (
-        Entry("–")
-        if rank is None
-        else Entry(f"{rank:.{digits}f}", shade=(count - rank) / max(1, count - 1), link=link)
+        Entry("–") if rank is None else Entry(f"{rank:.{digits}f}", shade=(count - rank) / max(1, count - 1), link=link)
     )
 
 
@@ -31,8 +29,7 @@ def mean_ranks(analysis: Analysis) -> pd.DataFrame:
     """Methods down, the ranked metrics across."""
     compared = {metric: analysis.compared[metric] for metric in catalog.RANKED if metric in analysis.compared}
     columns = {
-        metric: {name: ranks[0].mean() for name, ranks in each.ranks.items()}
-        for metric, each in compared.items()
+        metric: {name: ranks[0].mean() for name, ranks in each.ranks.items()} for metric, each in compared.items()
     }
     return pd.DataFrame(columns, index=analysis.ranked)
 
@@ -114,12 +111,8 @@ def gaps(results: Results, analysis: Analysis) -> Table:
         [method_entry(row.method), catalog.METRICS[row.metric].label, str(row.images), str(row.reason)]
         for row in results.gaps(analysis.study.id).itertuples()
     ]
-    caption = (
-        f"Methods are compared only on images where all of them have a score. {wording.extent(analysis)}"
-    )
-    return Table(
-        "missing-scores", caption, ["Method", "Quality", "Images", "Why there is no score"], rows, prose=True
-    )
+    caption = f"Methods are compared only on images where all of them have a score. {wording.extent(analysis)}"
+    return Table("missing-scores", caption, ["Method", "Quality", "Images", "Why there is no score"], rows, prose=True)
 
 
 def outcome(standing: Standing) -> str:
@@ -138,24 +131,14 @@ def _leaders(standing: Standing) -> list[str]:
 
 def _leader_entry(standing: Standing) -> Entry:
     leaders = _leaders(standing)
-    return (
-        method_entry(leaders[0]) if len(leaders) == 1 else Entry(verdict.joined(map(catalog.label, leaders)))
-    )
+    return method_entry(leaders[0]) if len(leaders) == 1 else Entry(verdict.joined(map(catalog.label, leaders)))
 
 
 def holds(analysis: Analysis, standing: Standing, weights: Weights, others: Sequence[Analysis]) -> Table:
     rows: list[list[str | Entry]] = []
     for kind, change, varied in verdict.variations(analysis, weights, others):
-        same = (
-            "No"
-            if standing.leader not in _leaders(varied)
-            else "Yes"
-            if len(_leaders(varied)) == 1
-            else "Shared"
-        )
-        rows.append(
-            [kind, change, _leader_entry(varied), outcome(varied), Entry(same, shade=float(same == "Yes"))]
-        )
+        same = "No" if standing.leader not in _leaders(varied) else "Yes" if len(_leaders(varied)) == 1 else "Shared"
+        rows.append([kind, change, _leader_entry(varied), outcome(varied), Entry(same, shade=float(same == "Yes"))])
     leader, kept = catalog.label(standing.leader), sum(row[-1] == Entry("Yes", shade=1.0) for row in rows)
     caption = f"{leader} leads alone in {kept} of these {len(rows)} variations. {wording.extent(analysis)}"
     return Table(
@@ -195,9 +178,7 @@ def across(analyses: Sequence[Analysis], weights: Weights) -> Table:
     rows, numbers = [], []
     for analysis, standing in decided:
         cells = [_rank(standing.overall.get(name), len(standing.overall), 2) for name in methods]
-        accuracy = f"Accuracy {analysis.accuracy:.0%}" + " (weak)" * (
-            analysis.accuracy < verdict.WEAK_ACCURACY
-        )
+        accuracy = f"Accuracy {analysis.accuracy:.0%}" + " (weak)" * (analysis.accuracy < verdict.WEAK_ACCURACY)
         counts = f"{len(analysis.cube.images)} images at {analysis.study.classifier.framing.size} px"
         rows.append(
             [
@@ -215,9 +196,7 @@ def across(analyses: Sequence[Analysis], weights: Weights) -> Table:
             }
         )
     header = ["Study", *map(method_entry, methods), "How sure"]
-    return Table(
-        "studies", "Overall mean rank in each study; 1 is best.", header, rows, pd.DataFrame(numbers)
-    )
+    return Table("studies", "Overall mean rank in each study; 1 is best.", header, rows, pd.DataFrame(numbers))
 
 
 def accuracy_frame(results: Results) -> pd.DataFrame:

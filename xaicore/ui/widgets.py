@@ -29,9 +29,9 @@ def table(shown: Table) -> None:
         download("CSV", f"{shown.name}.csv", shown.csv)
 
 
-def chart(drawn: charts.Chart, name: str, note: str = "", **more: Any) -> Any:
+def chart(drawn: charts.Chart, name: str, note: str = "", width: Any = "stretch", **more: Any) -> Any:
     with st.container(gap=None):
-        event = st.altair_chart(drawn, **{"width": "stretch"} | more)
+        event = st.altair_chart(drawn, width=width, **more)
         if note:
             frame.say(note, "note")
         with st.container(horizontal=True):
@@ -53,9 +53,7 @@ def pick_study(
     words = {address: wording.study_name(study) for address, study in by_address.items()}
     first = default.address if default else None
     return by_address[
-        state.select(
-            "Images and classifier", "study", list(words), first, words.__getitem__, resets, width=380
-        )
+        state.select("Images and classifier", "study", list(words), first, words.__getitem__, resets, width=380)
     ]
 
 
@@ -79,9 +77,7 @@ def pick_analysis(results: Results) -> Analysis:
 
 
 def to_gallery(analysis: Analysis) -> Callable[[str, str], str]:
-    return lambda method, metric: state.link(
-        "gallery", study=analysis.study.address, method=method, metric=metric
-    )
+    return lambda method, metric: state.link("gallery", study=analysis.study.address, method=method, metric=metric)
 
 
 def weights() -> dict[str, int]:
@@ -126,22 +122,16 @@ def offer_images(classifier: Classifier) -> None:
     """Say why the pictures are missing, and how to get them."""
     name, entry = classifier.dataset, catalog.DATASETS.get(classifier.dataset)
     if entry is None or locate.is_present(name):
-        frame.say(
-            "This results file was shared without its images, so some pictures cannot be shown.", "warning"
-        )
+        frame.say("This results file was shared without its images, so some pictures cannot be shown.", "warning")
     elif frame.is_shared():
-        frame.say(
-            f"The pictures of {entry.label} are not on this server, so the maps are shown alone.", "warning"
-        )
+        frame.say(f"The pictures of {entry.label} are not on this server, so the maps are shown alone.", "warning")
     elif entry.archive is None:
         frame.say(
             f"The pictures are not on this machine, so the maps are shown alone. {locate.how_to_get(name)}",
             "warning",
         )
     else:
-        frame.say(
-            f"The pictures of {entry.label} are not on this machine, so the maps are shown alone.", "warning"
-        )
+        frame.say(f"The pictures of {entry.label} are not on this machine, so the maps are shown alone.", "warning")
         if st.button(f"Download {entry.label} ({entry.archive.size})"):
             bar = st.progress(0.0)
 

@@ -43,9 +43,7 @@ def study_name(study: StoredStudy) -> str:
 
 def subject(analysis: Analysis) -> str:
     classifier = analysis.study.classifier
-    summary = (
-        catalog.DATASETS[classifier.dataset].summary + " " if classifier.dataset in catalog.DATASETS else ""
-    )
+    summary = catalog.DATASETS[classifier.dataset].summary + " " if classifier.dataset in catalog.DATASETS else ""
     return (
         f"{summary}The classifier, {catalog.model_label(classifier.model)}, gets {analysis.accuracy:.0%} of test "
         f"images right{', which is weak' * (analysis.accuracy < WEAK_ACCURACY)}."
@@ -55,9 +53,7 @@ def subject(analysis: Analysis) -> str:
 def extent(analysis: Analysis) -> str:
     """The image count and size that every table states."""
     cube = analysis.cube
-    costly = int(
-        cube.tried[[catalog.METRICS[name].costly for name in cube.metrics]].any(axis=(0, 1, 2)).sum()
-    )
+    costly = int(cube.tried[[catalog.METRICS[name].costly for name in cube.metrics]].any(axis=(0, 1, 2)).sum())
     fewer = f" ({costly} for Stable and Model-aware)" if 0 < costly < len(cube.images) else ""
     runs = "" if analysis.study.classifier.own else f", {plural(len(cube.seeds), 'training run')}"
     return f"{plural(len(cube.images), 'image')}{fewer} at {analysis.study.classifier.framing.size} pixels{runs}."

@@ -25,6 +25,4 @@ _BANDS = (
 
 def source(name: str, folder: Path) -> Source:
     items = by_parent_folder(images_below(folder))
-    return (
-        Source(name, items, band_names=_BANDS, shown=(3, 2, 1)) if name == "eurosat" else Source(name, items)
-    )
+    return Source(name, items, band_names=_BANDS, shown=(3, 2, 1)) if name == "eurosat" else Source(name, items)

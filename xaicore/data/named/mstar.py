@@ -35,8 +35,6 @@ def source(name: str, folder: Path) -> Source:
         raise UserError(f"{folder} holds no chips taken at 15° or 17°, the angles that are used.")
     # A class seen at one angle alone cannot be both learned and tested.
     trained = {item.label for item in items.values() if item.split == "train"}
-    left_out += [
-        (key, "its class has no 17° chips") for key, item in items.items() if item.label not in trained
-    ]
+    left_out += [(key, "its class has no 17° chips") for key, item in items.items() if item.label not in trained]
     kept = [item for item in items.values() if item.label in trained] or list(items.values())
     return Source(name, kept, left_out, radar=True, chips=True)

@@ -28,9 +28,7 @@ class Judge:
         passes = logits.argmax(axis=1) == target
         margins = logits[:, target] - np.delete(logits, target, axis=1).max(axis=1)
         if self.confidence:
-            kept = (
-                log_softmax(logits, axis=1)[:, target] - log_softmax(whole)[target] - np.log(self.confidence)
-            )
+            kept = log_softmax(logits, axis=1)[:, target] - log_softmax(whole)[target] - np.log(self.confidence)
             passes, margins = passes & (kept >= -1e-12), np.minimum(margins, kept)
         return passes, margins
 
@@ -44,9 +42,7 @@ def _fills(x: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[str, np.nd
         yield name, np.full_like(x, value)
 
 
-def judge_for(
-    subject: Subject, confidence: float, rng: np.random.Generator
-) -> tuple[Judge | None, str | None]:
+def judge_for(subject: Subject, confidence: float, rng: np.random.Generator) -> tuple[Judge | None, str | None]:
     """A judge under which the wholly hidden image fails, and a note if that took another fill."""
     nothing = np.zeros((1, *subject.shape), bool)
     judge = Judge(subject, None, confidence)

@@ -40,9 +40,7 @@ def fit(rows: np.ndarray, outputs: np.ndarray) -> LimeFit:
         return LimeFit(weights, 0.0)
     distances = pairwise_distances(rows, rows[:1], metric="cosine").ravel()
     base = LimeBase(lambda distance: np.sqrt(np.exp(-(distance**2) / _KERNEL_WIDTH**2)))
-    _, pairs, quality, _ = base.explain_instance_with_data(
-        rows, outputs[:, None], distances, 0, len(weights), "none"
-    )
+    _, pairs, quality, _ = base.explain_instance_with_data(rows, outputs[:, None], distances, 0, len(weights), "none")
     for segment, weight in pairs:
         weights[segment] = weight
     return LimeFit(weights, float(quality))

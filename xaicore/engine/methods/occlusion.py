@@ -21,8 +21,7 @@ def explain(subject: Subject, settings: Options, seed: int) -> Attribution:
         return torch.from_numpy((subject.logits(keep)[:, subject.target] - whole) / hidden)
 
     window, stride = (
-        (1, *(max(1, round(side * settings[name])) for side in subject.shape))
-        for name in ("window", "stride")
+        (1, *(max(1, round(side * settings[name])) for side in subject.shape)) for name in ("window", "stride")
     )
     ones = torch.ones(1, 1, *subject.shape, dtype=torch.float64)
     drops = Occlusion(change_a_pixel).attribute(ones, window, stride, perturbations_per_eval=128)

@@ -29,10 +29,10 @@ def responsibilities(passes: Sequence[bool] | np.ndarray) -> np.ndarray:
     """
     count = len(passes).bit_length() - 1
     shares = np.zeros(count)
-    for kept in np.flatnonzero(passes):
+    for kept in np.flatnonzero(passes).tolist():
         for part in range(count):
             if kept >> part & 1 and not passes[kept ^ (1 << part)]:
-                shares[part] = max(shares[part], 1 / (count - int(kept).bit_count() + 1))
+                shares[part] = max(shares[part], 1 / (count - kept.bit_count() + 1))
     return shares
 
 
@@ -67,13 +67,11 @@ def mutants(held: np.ndarray, parts: list[Box]) -> np.ndarray:
     return keep
 
 
-def _descend(
-    judge: Judge, heat: np.ndarray, rng: np.random.Generator, limit: int, explore: bool
-) -> Iterator[None]:
+def _descend(judge: Judge, heat: np.ndarray, rng: np.random.Generator, limit: int, explore: bool) -> Iterator[None]:
     """Add one descent to ``heat``, pausing after each cut."""
     earlier = heat.copy()
     held = np.ones(heat.shape, bool)
-    waiting: list[Box] = [(0, 0, *heat.shape)]
+    waiting: list[Box] = [(0, 0, *judge.subject.shape)]
     for _ in range(_CUTS_A_DESCENT):
         waiting = sorted((box for box in waiting if min(box[2] - box[0], box[3] - box[1]) >= 2), key=_area)
         if not waiting or judge.subject.calls + 15 > limit:

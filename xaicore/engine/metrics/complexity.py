@@ -11,6 +11,4 @@ from xaicore.records import Score
 def score(case: Case, settings: Options) -> Score:
     # Quantus adds 1e-7 to every pixel, which would swamp a map in logits a pixel.
     sizes = np.abs(case.map)[None] / np.abs(case.map).max() * 1e9
-    return Score(
-        float(quantus.Sparseness(disable_warnings=True).evaluate_batch(x_batch=sizes, a_batch=sizes)[0])
-    )
+    return Score(float(quantus.Sparseness(disable_warnings=True).evaluate_batch(x_batch=sizes, a_batch=sizes)[0]))

@@ -11,7 +11,7 @@ import numpy as np
 from xaicore.catalog import Options
 from xaicore.draws import seed_for
 from xaicore.engine.metrics.case import Case
-from xaicore.engine.metrics.library import quantus
+from xaicore.engine.metrics.library import correlation_pearson
 from xaicore.engine.ordering import is_flat
 from xaicore.records import Score
 
@@ -38,14 +38,12 @@ def _at_scale(case: Case, name: str, cells: np.ndarray, size: int, runs: int) ->
     for chunk in np.split(sets, range(_CHUNK, runs, _CHUNK)):
         stays = np.ones((len(chunk), count), bool)
         np.put_along_axis(stays, chunk, False, axis=1)
-        drops.extend(
-            subject.whole()[subject.target] - subject.logits(stays.take(cells, 1))[:, subject.target]
-        )
+        drops.extend(subject.whole()[subject.target] - subject.logits(stays.take(cells, 1))[:, subject.target])
     if np.ptp(sums) <= 1e-12 * np.abs(case.map).sum():
         return Score(None, "The map has the same sum in every set that was hidden.")
     if is_flat(np.array(drops)):
         return Score(None, "The model's answer moved alike, whichever set was hidden.")
-    return Score(float(quantus.similarity_func.correlation_pearson(sums, np.array(drops))))
+    return Score(float(correlation_pearson(sums, np.array(drops))))
 
 
 def score(case: Case, settings: Options) -> Score:

@@ -10,5 +10,6 @@ except ImportError:
     sys.modules["cv2"] = types.ModuleType("cv2")
 
 import quantus
+from quantus.functions.similarity_func import correlation_pearson
 
-__all__ = ["quantus"]
+__all__ = ["correlation_pearson", "quantus"]

@@ -1,6 +1,7 @@
 """Max-Sensitivity (Yeh et al. 2019), by Quantus."""
 
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from xaicore.records import Score
 def score(case: Case, settings: Options) -> Score:
     if not case.map.any():
         return Score(None, "The map is zero everywhere, so a change cannot be set against its size.")
-    metric = quantus.MaxSensitivity(
+    metric: Any = quantus.MaxSensitivity(
         nr_samples=settings["draws"], lower_bound=settings["noise"], normalise=False, disable_warnings=True
     )
     repeats = count(1)

@@ -20,9 +20,7 @@ def name_outputs(found: tuple[str, ...], stated: tuple[str, ...], outputs: int) 
     spelling = {name.casefold(): name for name in found}
     names = tuple(spelling.get(name.casefold(), name) for name in stated) or found
     if missing := [name for name in found if name not in names]:
-        raise UserError(
-            f"The data's class '{missing[0]}' is not among the model's. Name its outputs with --classes."
-        )
+        raise UserError(f"The data's class '{missing[0]}' is not among the model's. Name its outputs with --classes.")
     return names
 
 

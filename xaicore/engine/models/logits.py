@@ -19,9 +19,7 @@ class Logits(nn.Module):
         output = self.model(x if self.scale is None else x * self.scale + self.shift)
         output = getattr(output, "logits", output)
         if not isinstance(output, Tensor) or output.shape[:1] != x.shape[:1] or output.shape[2:].numel() != 1:
-            what = (
-                f"shape {tuple(output.shape)}" if isinstance(output, Tensor) else f"a {type(output).__name__}"
-            )
+            what = f"shape {tuple(output.shape)}" if isinstance(output, Tensor) else f"a {type(output).__name__}"
             raise UserError(f"The model returns {what}. It must return one row of logits for each image.")
         output = output.reshape(len(x), -1)
         # A single logit z speaks for the second class. This pair has the same probabilities as its sigmoid.
@@ -31,9 +29,7 @@ class Logits(nn.Module):
 def squashed(outputs: Tensor) -> str | None:
     """What these N×classes outputs look like, if not logits."""
     outputs = outputs.double()
-    if outputs.shape[1] == 2 and torch.equal(
-        outputs[:, 0], -outputs[:, 1]
-    ):  # a single output, as paired above
+    if outputs.shape[1] == 2 and torch.equal(outputs[:, 0], -outputs[:, 1]):  # a single output, as paired above
         outputs = 2 * outputs[:, 1:]
     if outputs.min() >= 0 and outputs.max() <= 1:
         return "probabilities"

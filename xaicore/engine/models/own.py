@@ -48,9 +48,7 @@ def read_checkpoint(path: Path) -> dict[str, Tensor]:
 
 def _unwrapped(state: dict[str, Tensor], wanted: set[str]) -> dict[str, Tensor]:
     """Without the prefixes that DataParallel, torch.compile and Lightning put on every name."""
-    while (
-        not wanted & set(state) and len({key.partition(".")[0] for key in state}) == 1 and "." in min(state)
-    ):
+    while not wanted & set(state) and len({key.partition(".")[0] for key in state}) == 1 and "." in min(state):
         state = {key.partition(".")[2]: value for key, value in state.items()}
     return state
 
@@ -67,10 +65,8 @@ def _load_into(model: nn.Module, state: dict[str, Tensor], name: str) -> None:
 
 def _from_checkpoint(name: str, state: dict[str, Tensor], size: int | None) -> nn.Module:
     name = pretrained.timm_name(name)
-    config = timm.get_pretrained_cfg(name)
-    first, last = (
-        ends if isinstance(ends, str) else ends[0] for ends in (config.first_conv, config.classifier)
-    )
+    config: Any = timm.get_pretrained_cfg(name)
+    first, last = (ends if isinstance(ends, str) else ends[0] for ends in (config.first_conv, config.classifier))
     state = _unwrapped(state, {f"{first}.weight"})
     options = {
         option: state[key].shape[axis]
@@ -99,9 +95,7 @@ def _from_function(name: str) -> tuple[nn.Module, str]:
 def _bands(model: Any, dataset: Dataset) -> int:
     """Grey pictures go to a colour model as colour."""
     first = next((module for module in model.modules() if isinstance(module, nn.Conv2d)), None)
-    return (
-        3 if dataset.bands == 1 and not dataset.sensor and first and first.in_channels == 3 else dataset.bands
-    )
+    return 3 if dataset.bands == 1 and not dataset.sensor and first and first.in_channels == 3 else dataset.bands
 
 
 def load(name: str, study: Study, dataset: Dataset, device: torch.device) -> pretrained.Network:
@@ -121,9 +115,7 @@ def load(name: str, study: Study, dataset: Dataset, device: torch.device) -> pre
     if mean and len(mean) not in (1, bands):
         raise UserError(f"--mean and --std have {len(mean)} values, and the images have {bands} bands.")
     if not mean and config and dataset.sensor and not name.startswith(_HUB):
-        raise UserError(
-            f"{dataset.name} holds sensor values. Give the --mean and --std that {name} was trained with."
-        )
+        raise UserError(f"{dataset.name} holds sensor values. Give the --mean and --std that {name} was trained with.")
     if not mean and config:
         mean, std = config["mean"], config["std"]
     elif not mean:
@@ -131,9 +123,7 @@ def load(name: str, study: Study, dataset: Dataset, device: torch.device) -> pre
         mean, std, _ = dataset.statistics(dataset.framing(size))
         scale, shift = (torch.tensor(pretrained.for_bands(v, bands)).view(-1, 1, 1) for v in (std, mean))
     weights = pretrained.digest(model.state_dict()) + source
-    backbone = pretrained.to_backbone(
-        Logits(model.float(), scale, shift), label(name, study), bands, size, device
-    )
+    backbone = pretrained.to_backbone(Logits(model.float(), scale, shift), label(name, study), bands, size, device)
     x = torch.randn(bands, size, size, generator=torch.Generator().manual_seed(1))
     refuse_squashed(torch.from_numpy(backbone.features(x[None].numpy())), backbone.module, x.to(device))
     classes = tuple(study.classes) or tuple(map(str, config.get("label_names") or ()))

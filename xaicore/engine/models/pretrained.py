@@ -39,9 +39,7 @@ def timm_name(name: str) -> str:
         return catalog.MODELS[name][1]
     # timm.is_model would take 'hf-hub:…' too, and a results file must never send us to a stranger's.
     if ":" in name or "/" in name or not timm.is_model(name):
-        raise unknown(
-            "model", name, catalog.MODELS, ", any timm name, hf-hub:owner/name or package.module:function"
-        )
+        raise unknown("model", name, catalog.MODELS, ", any timm name, hf-hub:owner/name or package.module:function")
     return name
 
 
@@ -114,9 +112,7 @@ def imagenet(name: str, device: torch.device) -> Network:
     model: Any = create(timm_name(name), None, pretrained=True)
     subset = timm.data.infer_imagenet_subset(model)
     if subset is None:
-        raise UserError(
-            f"{name} comes with no ImageNet classifier. Choose one of: {', '.join(catalog.MODELS)}."
-        )
+        raise UserError(f"{name} comes with no ImageNet classifier. Choose one of: {', '.join(catalog.MODELS)}.")
     known = timm.data.ImageNetInfo(subset)
     classes = tuple(known.index_to_description(index).split(",")[0] for index in range(known.num_classes()))
     bands, size, _ = model.pretrained_cfg["input_size"]

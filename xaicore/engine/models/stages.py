@@ -19,9 +19,7 @@ class PointwiseLinear(nn.Linear):
         if input.device.type != "cpu" or input.dtype != torch.float32:
             return super().forward(input)
         rows = input.reshape(1, -1, 1, self.in_features).permute(0, 3, 1, 2)
-        product = torch.mkldnn_convolution(
-            rows, self.weight[..., None, None], self.bias, (0, 0), (1, 1), (1, 1), 1
-        )
+        product = torch.mkldnn_convolution(rows, self.weight[..., None, None], self.bias, (0, 0), (1, 1), (1, 1), 1)
         return product.permute(0, 2, 3, 1).reshape(*input.shape[:-1], self.out_features)
 
 

@@ -25,7 +25,7 @@ def _view(framed: np.ndarray, rng: np.random.Generator, flips: bool) -> np.ndarr
     side = round(size * rng.uniform(0.8, 1))
     top, left = rng.integers(0, size - side + 1, 2)
     framed = pixels.resize(framed[top : top + side, left : left + side], size)
-    return np.flip(framed, [axis for axis in (0, 1) if flips and rng.random() < 0.5])
+    return np.flip(framed, tuple(axis for axis in (0, 1) if flips and rng.random() < 0.5))
 
 
 def _scratch(classifier: Classifier) -> Path:
@@ -83,9 +83,7 @@ def train(
     x = torch.from_numpy(np.concatenate([view[~held] for view in views]))
     y = torch.from_numpy(np.tile(labels[~held], len(views)))
     # With too few images to hold any out, the training loss decides when to stop.
-    check_x, check_y = (
-        (torch.from_numpy(views[0][held]), torch.from_numpy(labels[held])) if held.any() else (x, y)
-    )
+    check_x, check_y = (torch.from_numpy(views[0][held]), torch.from_numpy(labels[held])) if held.any() else (x, y)
     bound = x.shape[1] ** -0.5
     weight, bias = (
         torch.tensor(rng.uniform(-bound, bound, shape), dtype=torch.float32, requires_grad=True)

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import streamlit as st
@@ -14,9 +15,7 @@ from xaicore.ui import frame, markup, state, widgets, wording
 from xaicore.ui.markup import Entry, Table, method_entry
 
 _FURTHER = [
-    name
-    for name, method in catalog.METHODS.items()
-    if name not in ("lime", "responsibility", *catalog.CONTROLS)
+    name for name, method in catalog.METHODS.items() if name not in ("lime", "responsibility", *catalog.CONTROLS)
 ]
 _PATIENCE = 90  # a browser slows the timers of a hidden tab to one a minute
 
@@ -36,7 +35,10 @@ def pick(sitting: Sitting) -> tuple[list[Request], float]:
         )
         likeliest = np.argsort(-sitting.probabilities, kind="stable").tolist()
         target = state.select("LIME explains", "target", likeliest, words=classes.__getitem__, width=200)
-        hint = "How much of the model's confidence the region that is enough must keep. At 0 it only has to keep the answer."
+        hint = (
+            "How much of the model's confidence the region that is enough must keep. At "
+            "0 it only has to keep the answer."
+        )
         confidence = state.slider(
             "Confidence to keep", "confidence", range(0, 101, 10), 0, format="%d%%", help=hint, width=175
         )
@@ -72,22 +74,18 @@ def _figures(sitting: Sitting, requests: Sequence[Request], opacity: float) -> N
     for request in requests[:-1]:
         made, finished = sitting.explanations.get(request), request in sitting.finished
         effort = (
-            f"{'After' if finished else 'Unfinished:'} {made.model_calls} runs of the model."
-            if made
-            else "Waiting…"
+            f"{'After' if finished else 'Unfinished:'} {made.model_calls} runs of the model." if made else "Waiting…"
         )
         lines = [sitting.refusals.get(request) or f"Why {sitting.model.classes[request.target]}? {effort}"]
         parts.append(
             markup.figure(
-                made and drawing.heatmap(made.map, sitting.picture, opacity),
+                drawing.heatmap(made.map, sitting.picture, opacity) if made else None,
                 method_entry(request.method),
                 lines,
             )
         )
         if request.method == "responsibility":
-            enough = (
-                None if made is None or made.mask is None else drawing.spotlight(sitting.picture, made.mask)
-            )
+            enough = None if made is None or made.mask is None else drawing.spotlight(sitting.picture, made.mask)
             parts.append(
                 markup.figure(
                     enough,
@@ -116,19 +114,18 @@ def _running(job: jobs.Job, sitting: Sitting, requests: Sequence[Request], opaci
 
 def _checks(sitting: Sitting, requests: Sequence[Request]) -> None:
     left, right = st.columns(2, gap="medium")
-    scores = [
-        (request, sitting.faithfulness[request]) for request in requests if request in sitting.faithfulness
-    ]
+    scores = [(request, sitting.faithfulness[request]) for request in requests if request in sitting.faithfulness]
     rows = [
         [method_entry(request.method), Entry(wording.number(score.value), score.reason or "")]
         for request, score in scores
     ]
-    caption = "How well each map foretells what hiding parts of this image does: 1 is perfectly, and about 0 is what noise gets."
+    caption = (
+        "How well each map foretells what hiding parts of this image does: 1 is "
+        "perfectly, and about 0 is what noise gets."
+    )
     if rows:
         with left:
-            widgets.table(
-                Table("faithfulness", caption, ["Method", Entry("Faithful", "higher is better")], rows)
-            )
+            widgets.table(Table("faithfulness", caption, ["Method", Entry("Faithful", "higher is better")], rows))
     pairs = [
         [
             f"{catalog.label(first.method)} and {catalog.label(second.method)}",
@@ -167,14 +164,18 @@ def show(sitting: Sitting, requests: Sequence[Request], opacity: float) -> None:
             st.button("Go on", on_click=stop)
     _figures(sitting, requests, opacity)
     finished = [request for request in requests[:-1] if request in sitting.finished]
+
+    def picture(name: str) -> bytes:
+        return sitting.files(finished, opacity)[name]
+
     with st.container(horizontal=True):
         for request in finished:
             name = f"{request.method}.png"
             widgets.download(
                 f"{catalog.label(request.method)} (PNG)",
                 name,
-                lambda name=name: sitting.files(finished, opacity)[name],
-            )  # type: ignore[misc]
+                partial(picture, name),
+            )
         if finished:
             widgets.download(
                 "Arrays and settings (ZIP)", "explanation.zip", lambda: _archive(sitting, finished, opacity)

@@ -38,11 +38,7 @@ def _examples(results: Results, classifier: Classifier | None) -> dict[str, str]
 
 def _load(results: Results, name: str, classifier: Classifier | None) -> models.Model:
     with st.spinner("Loading the model. Its first use downloads it…"):
-        return (
-            models.stored(classifier, results.heads(classifier.id)[0])
-            if classifier
-            else models.imagenet(name)
-        )
+        return models.stored(classifier, results.heads(classifier.id)[0]) if classifier else models.imagenet(name)
 
 
 def pick(results: Results) -> Source | None:
@@ -61,7 +57,8 @@ def pick(results: Results) -> Source | None:
             "Or an example", "example", list(examples), words=examples.__getitem__, resets=("cover", "target")
         )
     upload = left.file_uploader(
-        f"Your image: JPEG, PNG, WebP or TIFF, up to {MAX_UPLOAD_MB} MB and 100 megapixels. It stays in memory, and only you see it.",
+        f"Your image: JPEG, PNG, WebP or TIFF, up to {MAX_UPLOAD_MB} MB and 100 megapixels. It "
+        "stays in memory, and only you see it.",
         max_upload_size=MAX_UPLOAD_MB,
         on_change=lambda: state.put(example=None, cover=None, target=None),
     )

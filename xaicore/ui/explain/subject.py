@@ -18,9 +18,7 @@ def sittings(source: Source) -> tuple[Sitting, Sitting]:
     whole = kept.get((source.key, None)) or Sitting(source.model, source.framed)
     key = (source.key, tuple(box) if box else None)
     current = (
-        whole
-        if box is None
-        else kept.get(key) or Sitting(source.model, covered(source.framed, box, source.model.mean))
+        whole if box is None else kept.get(key) or Sitting(source.model, covered(source.framed, box, source.model.mean))
     )
     st.session_state["sittings"] = {(source.key, None): whole, key: current}
     return whole, current
@@ -33,9 +31,7 @@ def show_image(source: Source, sitting: Sitting) -> None:
     with st.container(gap=None):
         components.mount("cover", {"source": drawing.data_url(sitting.picture)}, dragged)
         frame.say(
-            " ".join(
-                ["Exactly what the model saw.", *source.notes, "Drag a box over it to cover that part."]
-            ),
+            " ".join(["Exactly what the model saw.", *source.notes, "Drag a box over it to cover that part."]),
             "note",
         )
     if state.get("cover"):
@@ -44,9 +40,7 @@ def show_image(source: Source, sitting: Sitting) -> None:
 
 def show_answers(whole: Sitting, current: Sitting) -> None:
     both = {"Sure": whole} if current is whole else {"Whole": whole, "Covered": current}
-    listed = dict.fromkeys(
-        [current.predicted, whole.predicted, *np.argsort(-current.probabilities)[:_TOP].tolist()]
-    )
+    listed = dict.fromkeys([current.predicted, whole.predicted, *np.argsort(-current.probabilities)[:_TOP].tolist()])
     rows = [
         [
             whole.model.classes[index],

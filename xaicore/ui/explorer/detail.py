@@ -14,7 +14,7 @@ from xaicore.live import jobs
 from xaicore.live.collection import Collection, Style
 from xaicore.live.superpixels import Switchboard
 from xaicore.records import LimeRun, Sample
-from xaicore.ui import components, frame, markup, state, widgets
+from xaicore.ui import charts, components, frame, markup, state, widgets
 from xaicore.ui.explorer.overview import POOR_FIT
 from xaicore.verdict import plural
 
@@ -64,15 +64,13 @@ def _find_culprit(shown: Collection, sample: Sample, run: LimeRun) -> None:
         _hide(sample, found[0])
 
 
-def _bars(classes: tuple[str, ...], label: int, before: np.ndarray, after: np.ndarray) -> alt.LayerChart:
+def _bars(classes: tuple[str, ...], label: int, before: np.ndarray, after: np.ndarray) -> charts.Chart:
     top = dict.fromkeys(
         [label, int(before.argmax()), int(after.argmax()), *np.argsort(-np.maximum(before, after)).tolist()]
     )
     listed = sorted(list(top)[:_BARS], key=lambda index: -before[index])
     rows = [
-        (classes[i], kind, chances[i])
-        for i in listed
-        for kind, chances in (("Original", before), ("Masked", after))
+        (classes[i], kind, chances[i]) for i in listed for kind, chances in (("Original", before), ("Masked", after))
     ]
     kinds = ["Original", "Masked"]
     bars = alt.Chart(pd.DataFrame(rows, columns=["Class", "Picture", "Probability"])).encode(
@@ -97,7 +95,9 @@ def _images(shown: Collection, sample: Sample, run: LimeRun, style: Style) -> De
     original, explained, patches = st.columns(3, gap="small")
     original.html(markup.figures([markup.figure(shown.picture(sample), "Original", [sample.name])], "single"))
     drawn = drawing.outlined(shown.drawn(sample, run, style), style.mask(sample, run))
-    quality = f"Its simple model fits {fit:.0%} of the classifier's behaviour{': too little to trust' * (fit < POOR_FIT)}."
+    quality = (
+        f"Its simple model fits {fit:.0%} of the classifier's behaviour{': too little to trust' * (fit < POOR_FIT)}."
+    )
     title = f"LIME, for {classes[sample.label if style.true_class else run.predicted]}"
     explained.html(markup.figures([markup.figure(drawn, title, [quality])], "single"))
     return patches
@@ -139,7 +139,10 @@ def _show(shown: Collection, sample: Sample, run: LimeRun, style: Style, below: 
         said = int(after.argmax())
         told = f"With {plural(len(hidden), 'superpixel')} off, the" if hidden else "The"
         st.markdown("**The model's answer**")
-        note = f"{told} model says {classes[said]} ({after[said]:.0%}), which is {'right' if said == sample.label else 'wrong'}."
+        note = (
+            f"{told} model says {classes[said]} ({after[said]:.0%}), which is "
+            f"{'right' if said == sample.label else 'wrong'}."
+        )
         widgets.chart(_bars(classes, sample.label, run.probabilities, after), "probabilities", note)
 
 

@@ -29,14 +29,10 @@ def filtered(shown: Collection, runs: Mapping[str, LimeRun]) -> list[Sample]:
         width=230,
     )
     wanted = set(wrong) if choice == "mistakes" else {label for label in wrong if str(label) == choice}
-    return [
-        s for s in shown.samples if choice == "all" or (s.name in runs and runs[s.name].predicted in wanted)
-    ]
+    return [s for s in shown.samples if choice == "all" or (s.name in runs and runs[s.name].predicted in wanted)]
 
 
-def _tile(
-    shown: Collection, sample: Sample, run: LimeRun | None, style: Style, with_lime: bool
-) -> dict[str, str]:
+def _tile(shown: Collection, sample: Sample, run: LimeRun | None, style: Style, with_lime: bool) -> dict[str, str]:
     image, classes, words = (
         drawing.thumbnail(shown.picture(sample), _SIDE),
         "tile",
@@ -45,7 +41,10 @@ def _tile(
     if run:
         right, fit = run.predicted == sample.label, style.fit(sample, run).fit
         classes += " right" if right else " wrong"
-        words = f"{sample.name}: {'right' if right else 'taken for ' + shown.classifier.classes[run.predicted]}; LIME's fit is {fit:.0%}"
+        words = (
+            f"{sample.name}: "
+            f"{'right' if right else 'taken for ' + shown.classifier.classes[run.predicted]}; LIME's fit is {fit:.0%}"
+        )
         if with_lime:
             image = drawing.thumbnail(
                 drawing.outlined(shown.drawn(sample, run, style), style.mask(sample, run), 1), _SIDE
@@ -54,9 +53,7 @@ def _tile(
     return {"name": sample.name, "source": drawing.data_url(image), "classes": classes, "words": words}
 
 
-def show(
-    shown: Collection, runs: Mapping[str, LimeRun], style: Style, brushed: set[str] | None
-) -> Sample | None:
+def show(shown: Collection, runs: Mapping[str, LimeRun], style: Style, brushed: set[str] | None) -> Sample | None:
     """Returns the selected image. At first that is the first mistake."""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("**Overview**", width="content")
@@ -68,9 +65,7 @@ def show(
         frame.say("There are no such images. Choose another class, or show all images.", "warning")
         return None
     mistakes = (
-        sample.name
-        for sample in samples
-        if sample.name in runs and runs[sample.name].predicted != sample.label
+        sample.name for sample in samples if sample.name in runs and runs[sample.name].predicted != sample.label
     )
     selected = state.chosen("image", [sample.name for sample in samples], next(mistakes, None))
     tiles = [_tile(shown, sample, runs.get(sample.name), style, view == "lime") for sample in samples]
@@ -80,7 +75,8 @@ def show(
         )
     components.mount("tiles", {"tiles": tiles}, lambda value: state.put(image=value["name"], hide=None))
     frame.say(
-        "Blue: the model is right. Red with ×: it is wrong. Faded with ?: LIME fits that image poorly. Click one to open it.",
+        "Blue: the model is right. Red with ×: it is wrong. Faded with ?: LIME fits that "
+        "image poorly. Click one to open it.",
         "note",
     )
     return next(sample for sample in samples if sample.name == selected)

@@ -26,9 +26,7 @@ def _collection(
 def pick(results: Results) -> Collection:
     classifiers, stored = results.classifiers(), results.lime_classes()
     if not classifiers:
-        raise UserError(
-            "This results file holds no classifier yet. Add one with 'xaibench run' or 'xaibench lime'."
-        )
+        raise UserError("This results file holds no classifier yet. Add one with 'xaibench run' or 'xaibench lime'.")
     opening = classifiers[stored[0][0]] if stored else next(iter(classifiers.values()))
     datasets = list(dict.fromkeys(each.dataset for each in classifiers.values()))
     dataset = state.select(
@@ -40,11 +38,11 @@ def pick(results: Results) -> Collection:
         ("model", "class", *_PER_IMAGE),
         width=190,
     )
-    named = {
-        name: each for name, each in wording.named(classifiers.values()).items() if each.dataset == dataset
-    }
+    named = {name: each for name, each in wording.named(classifiers.values()).items() if each.dataset == dataset}
     first = next((name for key, _, _ in stored for name, each in named.items() if each.id == key), None)
-    hint = "MobileNetV3 and ResNet-18 are many times faster than the others. 'xaibench lime' adds any model to this list."
+    hint = (
+        "MobileNetV3 and ResNet-18 are many times faster than the others. 'xaibench lime' adds any model to this list."
+    )
     classifier = named[
         state.select(
             "Classifier",
@@ -57,9 +55,7 @@ def pick(results: Results) -> Collection:
             width=190,
         )
     ]
-    ready = [
-        (classifier.classes[label], segmenter) for key, label, segmenter in stored if key == classifier.id
-    ]
+    ready = [(classifier.classes[label], segmenter) for key, label, segmenter in stored if key == classifier.id]
     usual = ready[0] if ready else (None, None)
     name = state.select("Class", "class", classifier.classes, usual[0], resets=_PER_IMAGE, width=170)
     hint = "Three ways to cut an image into superpixels: patches of similar colour, which LIME switches on and off."
@@ -126,9 +122,7 @@ def _progress(shown: Collection, job: jobs.Job, finished: int) -> None:
 
 def execute_button(shown: Collection) -> None:
     idle = not shown.missing() or running(shown) or shown.classifier.own
-    if st.button(
-        "Execute", type="primary", disabled=idle, help="Runs LIME on the images that do not have it yet."
-    ):
+    if st.button("Execute", type="primary", disabled=idle, help="Runs LIME on the images that do not have it yet."):
         jobs.EXECUTING.submit(lambda job: shown.execute(job.progress), name=shown.key)
 
 
@@ -140,12 +134,14 @@ def status(shown: Collection) -> None:
         frame.say(job.error, "error")
     elif missing and shown.classifier.own:
         frame.say(
-            "A results file does not hold the weights of an own model. Its owner can fill this page with 'xaibench lime'.",
+            "A results file does not hold the weights of an own model. Its owner can "
+            "fill this page with 'xaibench lime'.",
             "warning",
         )
     elif missing:
         frame.say(
-            f"Press Execute to run LIME on {plural(missing, 'image')}, at {superpixels.SAMPLES} runs of the model each. "
+            f"Press Execute to run LIME on {plural(missing, 'image')}, at "
+            f"{superpixels.SAMPLES} runs of the model each. "
             "It says at once how long that takes, and keeps its work if you stop it.",
             "warning",
         )

@@ -20,11 +20,7 @@ def brushed(runs: Mapping[str, LimeRun], points: np.ndarray | None) -> set[str] 
     box = state.numbers("brush", 4)
     if points is None or box is None:
         return None
-    return {
-        name
-        for name, (x, y) in zip(runs, points, strict=True)
-        if box[0] <= x <= box[1] and box[2] <= y <= box[3]
-    }
+    return {name for name, (x, y) in zip(runs, points, strict=True) if box[0] <= x <= box[1] and box[2] <= y <= box[3]}
 
 
 @st.fragment(run_every=1)
@@ -45,9 +41,7 @@ def _place(shown: Collection, runs: Mapping[str, LimeRun], style: Style) -> None
         if job and job.error:
             frame.say(job.error, "error")
         ready = models.is_downloaded("vgg16") and not (job and job.error)
-        if ready or st.button(
-            "Place the images", help="Downloads VGG16 (530 MB) to judge which images look alike."
-        ):
+        if ready or st.button("Place the images", help="Downloads VGG16 (530 MB) to judge which images look alike."):
             _wait(jobs.PLACING.submit(lambda job: shown.place(runs, style, job.watch), _PATIENCE, key))
 
 
@@ -61,7 +55,7 @@ def show(shown: Collection, runs: Mapping[str, LimeRun], style: Style, points: n
     if key not in st.session_state:
         st.session_state["opening box"] = state.numbers("brush", 4)
     box = st.session_state["opening box"]
-    brush = alt.selection_interval(name="brush", **({"value": {"x": box[:2], "y": box[2:]}} if box else {}))
+    brush = alt.selection_interval(name="brush", value={"x": box[:2], "y": box[2:]} if box else alt.Undefined)
     answers = ["right" if run.predicted == shown.label else "wrong" for run in runs.values()]
     legend = alt.Legend(orient="bottom", title=None, offset=4)
     free = alt.Scale(zero=False, padding=12, nice=False)

@@ -1,0 +1,96 @@
+"""What holds for every method, and for the Python API around them."""
+
+import copy
+
+import numpy as np
+import pytest
+import timm
+import torch
+from torch import nn
+
+import xaicore
+from tests import toys
+from xaicore import UserError, catalog
+
+
+@pytest.mark.parametrize("bands", [1, 2, 13])
+@pytest.mark.parametrize("method", [*catalog.METHODS, "tests.toys:input_times_gradient"])
+def test_method_is_repeatable_and_leaves_everything_as_it_was(method, bands):
+    model, x = toys.convolutional(bands).train(), torch.randn(bands, 24, 32)
+    weights, before, draws = copy.deepcopy(model.state_dict()), x.clone(), (np.random.get_state()[2], torch.get_rng_state())
+    first = xaicore.explain(model, x, method, seed=3)
+    with torch.no_grad():
+        again = xaicore.explain(model, x, method, seed=3)
+    assert first.map.shape == (24, 32)
+    assert np.isfinite(first.map).all()
+    assert np.array_equal(first.map, again.map)
+    assert model.training
+    assert all(torch.equal(value, weights[name]) for name, value in model.state_dict().items())
+    assert not any(m._forward_hooks or m._forward_pre_hooks or m._backward_hooks for m in model.modules())
+    assert all(weight.grad is None and weight.requires_grad for weight in model.parameters())
+    assert torch.equal(x, before)
+    assert np.random.get_state()[2] == draws[0]
+    assert torch.equal(torch.get_rng_state(), draws[1])
+    assert first.target == model.eval()(x[None]).argmax()
+    assert first.mask is None or method == "responsibility"
+
+
+@pytest.mark.parametrize("method", ["lime", "occlusion", "gradientshap", "responsibility", "hirescam"])
+def test_model_calls_are_what_the_model_saw(method):
+    model, seen = toys.convolutional(), []
+    model[0].register_forward_pre_hook(lambda module, inputs: seen.append(len(inputs[0])))
+    assert xaicore.explain(model, torch.randn(3, 24, 24), method).model_calls == sum(seen)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("vit_tiny_patch16_224", {"img_size": 64, "depth": 2}),
+        ("focalnet_tiny_srf", {}),
+        ("swin_tiny_patch4_window7_224", {"img_size": 64}),
+        ("convnext_atto", {}),
+        ("mobilenetv3_small_050", {}),
+    ],
+)
+def test_hirescam_finds_a_layer_in_each_family(name, options):
+    """With random weights: only the code path is tested."""
+    torch.manual_seed(0)
+    model = timm.create_model(name, in_chans=13, **options).requires_grad_(False)
+    assert np.ptp(xaicore.explain(model, torch.randn(13, 64, 64), "hirescam").map) > 0
+
+
+def test_a_layer_can_be_named():
+    model, x = toys.convolutional(), torch.randn(3, 32, 32)
+    assert not np.allclose(xaicore.explain(model, x, "gradcam", layer="2").map, xaicore.explain(model, x, "gradcam").map)
+    with pytest.raises(UserError, match="Unknown spatial layer"):
+        xaicore.explain(model, x, "hirescam", layer="nowhere")
+
+
+def test_a_single_logit_is_two_classes():
+    model, x, exact = toys.linear(3)
+    single = nn.Sequential(model[0], nn.Linear(3 * 24 * 24, 1))
+    single[1].weight.data = model[1].weight.data[:1]
+    assert [xaicore.explain(single, sign * x, "saliency").target for sign in (1, -1)] == [1, 0]
+    assert xaicore.score(single, x, exact).value == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("last", "outputs"), [(nn.Softmax(1), 5), (nn.LogSoftmax(1), 5), (nn.Sigmoid(), 1)])
+def test_probabilities_are_refused(last, outputs):
+    with pytest.raises(UserError, match="probabilities"):
+        xaicore.explain(nn.Sequential(toys.convolutional(3, outputs), last), torch.randn(3, 24, 24), "lime")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"method": "lim"}, "Did you mean 'lime'"),
+        ({"target": 5}, "from 0 to 4"),
+        ({"x": torch.zeros(24, 24)}, "C×H×W"),
+        ({"x": torch.zeros(5, 24, 24)}, "cannot take"),
+        ({"x": torch.full((3, 24, 24), torch.nan)}, "not finite"),
+        ({"cals": 3}, "Did you mean 'calls'"),
+    ],
+)
+def test_bad_arguments_name_the_cause(arguments, words):
+    with pytest.raises(UserError, match=words):
+        xaicore.explain(toys.convolutional(), **{"x": torch.randn(3, 24, 24)} | arguments)

@@ -1,0 +1,114 @@
+"""Small models, methods and datasets whose right answers are known. Runs name them as tests.toys:…"""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import nn
+
+from xaicore.config import Study
+
+COLOURS = ("blue", "green", "red")
+FAST = {
+    "lime": {"segments": 8, "samples": 24},
+    "gradientshap": {"samples": 2},
+    "occlusion": {"window": 0.5, "stride": 0.25},
+    "responsibility": {"calls": 40},
+    "robustness": {"draws": 1},
+    "faithfulness": {"runs": 8},
+    "randomization": {"depths": 2},
+    "insertion": {"steps": 4},
+    "deletion": {"steps": 4},
+}
+
+
+def linear(bands, side=24):
+    """A model of two classes, an image of the first, and that logit's exact map."""
+    torch.manual_seed(bands)
+    model, x = nn.Sequential(nn.Flatten(), nn.Linear(bands * side * side, 2)), torch.randn(bands, side, side)
+    with torch.no_grad():
+        model[1].weight[0] += 0.01 * x.flatten()
+        model[1].bias[:] = torch.tensor([0.0, 0.1])
+    return model, x, (model[1].weight[0].detach().view_as(x) * x).double().sum(dim=0).numpy()
+
+
+def convolutional(bands=3, outputs=5):
+    torch.manual_seed(0)
+    layers = [nn.Conv2d(bands, 8, 3, 2, 1), nn.BatchNorm2d(8), nn.GELU(), nn.Conv2d(8, 16, 3, 2, 1), nn.GELU()]
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(16, outputs)).eval()
+
+
+class Rule(nn.Module):
+    """Class 1 when ``rule`` holds of which boxes are wholly visible. The image is all ones."""
+
+    def __init__(self, boxes, rule):
+        super().__init__()
+        self.boxes, self.rule = boxes, rule
+
+    def forward(self, x):
+        seen = torch.stack([(x[:, 0, a:c, b:d] == 1).flatten(1).all(dim=1) for a, b, c, d in self.boxes], dim=1)
+        holds = torch.tensor([float(self.rule(row.tolist())) for row in seen])
+        return 5 * torch.stack([1 - holds, holds], dim=1)
+
+
+def by_colour():
+    """Classifies the pictures of ``write_folder``."""
+    first, last = nn.Conv2d(3, 3, 4, 4), nn.Linear(3, 3)
+    with torch.no_grad():
+        first.weight[:] = (torch.eye(3) - 1 / 3)[..., None, None] / 16 + 0.002 * torch.randn_like(first.weight)
+        first.bias[:] = -0.05
+        last.weight[:], last.bias[:] = 100 * torch.eye(3).flip(0), 0
+    return nn.Sequential(first, nn.Softplus(20), nn.AdaptiveAvgPool2d(1), nn.Flatten(), last)
+
+
+def with_softmax():
+    return nn.Sequential(by_colour(), nn.Softmax(dim=1))
+
+
+def always_blue():
+    model = by_colour()
+    model[-1].bias.data[0] = 1000
+    return model
+
+
+def flat_model():
+    """Has no layer that keeps the image's layout."""
+    last = nn.Linear(3 * 32 * 32, 3)
+    last.weight.data = (torch.eye(3).flip(0) - 1 / 3).repeat_interleave(32 * 32, dim=1) / 10
+    return nn.Sequential(nn.Flatten(), last)
+
+
+def input_times_gradient(model, x, target, power=1):
+    x = x[None].requires_grad_()
+    (gradient,) = torch.autograd.grad(model(x)[0, target], x)
+    return (x * gradient)[0] ** power
+
+
+def fragile(model, x, target):
+    if os.environ.get("FRAGILE_FAILS"):
+        raise FileNotFoundError(f"cannot open {Path.home() / 'private' / 'weights.bin'}")
+    return x.abs()
+
+
+def picture(colour, index, side=32):
+    rng = np.random.default_rng([COLOURS.index(colour), index])
+    image, mask = rng.integers(90, 130, (side, side, 3)).astype(np.uint8), np.zeros((side, side), bool)
+    top, left = rng.integers(0, side - 10, 2)
+    mask[top : top + 10, left : left + 10] = True
+    image[mask, 2 - COLOURS.index(colour)] = 255
+    return image, mask
+
+
+def write_folder(folder, each=6, names=COLOURS):
+    for colour, name in zip(COLOURS, names, strict=True):
+        (folder / name).mkdir(parents=True)
+        for index in range(each):
+            Image.fromarray(picture(colour, index)[0]).save(folder / name / f"{colour}{index}.png")
+    return folder
+
+
+def study(folder, **changes):
+    usual = {"data": folder, "model": "tests.toys:by_colour", "images": 4, "costly_images": 2, "settings": FAST}
+    return Study(**usual | changes)
