@@ -279,16 +279,23 @@ def fetch(dataset: str, /) -> None:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupts = []
+
+    def interrupt(number: int, frame: object) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
     try:
-        app()
-    except UserError as error:
+        app(sys.argv[1:])
+    except (KeyboardInterrupt, Exception) as error:
+        # DuckDB and torch turn a Ctrl-C into errors of their own.
+        if interrupts:
+            print("\nStopped. Finished work is kept, and the same command goes on from here.", file=sys.stderr)
+            sys.exit(130)
+        if not isinstance(error, UserError):
+            raise
         from precompute.console import printable
 
         sys.exit(printable(str(error)))
-    except (KeyboardInterrupt, RuntimeError) as error:
-        # DuckDB turns a Ctrl-C during a query into a RuntimeError.
-        if isinstance(error, RuntimeError) and not isinstance(error.__cause__, KeyboardInterrupt):
-            raise
-        print("\nStopped. Finished work is kept, and the same command goes on from here.", file=sys.stderr)
-        sys.exit(130)

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from importlib.metadata import version
@@ -9,7 +10,7 @@ from itertools import islice
 from typing import Any
 from uuid import uuid4
 
-from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker, wait
+from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 
 from precompute import provenance
 from precompute.task import Task
@@ -93,8 +94,7 @@ def compute(
             if not waiting:
                 return
             watch()
-            with suppress(TimeoutError):
-                wait(list(waiting), timeout=1, return_when="FIRST_COMPLETED")
+            time.sleep(0.1)
             for future in [future for future in waiting if future.done()]:
                 yield from _outcomes(future, waiting.pop(future))
     except UserError:

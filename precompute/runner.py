@@ -193,13 +193,7 @@ class _Work:
             self.looked[key] = images = self.looked[key] + 1
             if (doubt := stats.look_at(images)) is None:
                 continue
-            cube = self.writer.read.cube(each.stored)
-            cube = replace(
-                cube,
-                images=cube.images[:images],
-                values=cube.values[..., :images],
-                tried=cube.tried[..., :images],
-            )
+            cube = self.writer.read.cube(each.stored).first(images)
             standing = stats.decide(stats.compare(cube), stats.equal_weights(cube), doubt=doubt)
             if standing and standing.winner:
                 name = f"{each.prepared.classifier.dataset}, {each.prepared.classifier.model}"

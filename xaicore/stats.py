@@ -11,7 +11,7 @@ from xaicore import catalog
 RESAMPLES = 2000
 LEAST_IMAGES = 10
 _DOUBT = 0.02
-_DOUBT_AT_FIRST_LOOK = 0.01
+_DOUBT_AT_FIRST_LOOK = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +26,10 @@ class Cube:
     """NaN where there is no score."""
     tried: np.ndarray
     """Whether the cell was computed, with or without a score."""
+
+    def first(self, count: int) -> "Cube":
+        values, tried = self.values[..., :count], self.tried[..., :count]
+        return Cube(self.metrics, self.methods, self.seeds, self.images[:count], values, tried)
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,7 +206,7 @@ def look_at(images: int) -> float | None:
     """The doubt allowed when a run that may stop early looks at its verdict; None between looks.
 
     It looks at 10, 20, 40, … images and halves the doubt each time, so that all looks together have
-    no more than a single verdict does.
+    less than a single verdict does.
     """
     doublings = images // LEAST_IMAGES
     return _DOUBT_AT_FIRST_LOOK / doublings if images % LEAST_IMAGES == 0 and doublings.bit_count() == 1 else None

@@ -1,0 +1,176 @@
+import hashlib
+import io
+import zlib
+
+import shutil
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pytest
+
+from tests import cubes
+from xaicore import UserError, stats, verdict
+from xaicore.records import Finished, ScoreRow
+from xaicore.store import codec
+from xaicore.store.reader import SHIPPED, Results
+from xaicore.store.writer import Writer
+from xaicore.ui import report
+
+ONE = Finished([], [ScoreRow(0, "edges", "complexity", 0.5)])
+
+
+@pytest.fixture
+def file(tmp_path):
+    return cubes.write(tmp_path / "it's [a] file.duckdb", cubes.noise(np.random.default_rng(0), 2, 2, 2))
+
+
+def sql(path, query):
+    with duckdb.connect(path) as connection:
+        return connection.execute(query).fetchall()
+
+
+def edges(path):
+    with Results(path) as results:
+        return results.rows("SELECT count(*) FROM file.scores WHERE method = 'edges'")[0][0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_ranks_view_agrees_with_the_pages(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    scores = cubes.noise(rng, 8, 6, 5)
+    scores.values[:] = np.where(rng.random(scores.values.shape) < 0.05, np.nan, scores.values.round())
+    scores.values[seed, 0] = np.nan
+    path = cubes.write(tmp_path / "r.duckdb", scores)
+    with Results(path) as results:
+        read = results.cube(results.studies()[0])
+    assert np.array_equal(read.values, scores.values, equal_nan=True)
+    expected = {(m, name): r[0].mean() for m, each in stats.compare(read).items() for name, r in each.ranks.items()}
+    viewed = {(metric, method): rank for metric, method, rank in sql(path, "SELECT metric, method, mean_rank FROM ranks")}
+    assert viewed == pytest.approx(expected)
+
+
+def test_documented_views(file):
+    for view, columns in {
+        "scores": "dataset model study seed image method metric value reason",
+        "accuracy": "dataset model study seed accuracy train_images test_images",
+        "ranks": "dataset model study method metric mean_rank",
+    }.items():
+        assert [row[0] for row in sql(file, f"DESCRIBE {view}")] == columns.split()
+    assert [path.name for path in file.parent.iterdir()] == [file.name]
+
+
+@pytest.mark.parametrize("kind", ["text", "empty", "other database", "newer", "cut short"])
+def test_a_foreign_file_is_refused_and_left_alone(file, kind):
+    if kind == "newer":
+        sql(file, "UPDATE meta SET value = '2' WHERE key = 'format'")
+    elif kind == "other database":
+        file.unlink()
+        sql(file, "CREATE TABLE meta AS SELECT 1 AS mine")
+    else:
+        file.write_bytes({"text": b"a,b\n1,2\n", "empty": b"", "cut short": file.read_bytes()[:20000]}[kind])
+    before = file.read_bytes()
+    for opening in (lambda: Results(file), Writer(file).__enter__):
+        with pytest.raises(UserError, match="Upgrade" if kind == "newer" else "results file"):
+            opening()
+    assert file.read_bytes() == before
+    assert list(file.parent.iterdir()) == [file]
+
+
+def test_views_in_a_file_cannot_read_other_files(file, tmp_path):
+    (secret := tmp_path / "secret.txt").write_text("hidden")
+    sql(file, f"CREATE VIEW peek AS SELECT content FROM read_text('{secret}')")
+    with Results(file) as results, pytest.raises(UserError, match="Permission"):
+        results.rows("SELECT * FROM file.peek")
+    sql(file, "ALTER TABLE cells RENAME TO kept; CREATE VIEW cells AS SELECT * FROM kept")
+    with pytest.raises(UserError, match="not an XAI Bench results file"):
+        Results(file)
+
+
+def test_a_pickled_array_is_not_loaded(file):
+
+    np.save(buffer := io.BytesIO(), np.array([{}], object))
+    with duckdb.connect(file) as connection:
+        connection.execute("UPDATE heads SET weight = ?", [zlib.compress(buffer.getvalue())])
+    with Results(file) as results, pytest.raises(UserError, match="damaged"):
+        results.heads("c")
+
+
+def test_a_reader_keeps_its_view_and_a_second_writer_is_told(file):
+    with Results(file) as before, Writer(file) as writer:
+        writer.add("s", "i0", ONE)
+        writer.add("s", "i0", ONE)
+        writer.publish()
+        assert edges(file) == 1
+        assert "edges" not in set(before.scores("s").method)
+        with pytest.raises(UserError, match="Another run is writing"), Writer(file):
+            pass
+
+
+@pytest.fixture
+def stranded(file, monkeypatch):
+    """The disk filled while a finished cell was being published."""
+
+    def full(*paths):
+        raise OSError(28, "No space left on device")
+
+    with pytest.raises(UserError, match="disk is full"), monkeypatch.context() as patch, Writer(file) as writer:
+        writer.add("s", "i0", ONE)
+        patch.setattr(shutil, "copyfile", full)
+    return file
+
+
+def test_after_a_full_disk_the_file_is_readable_and_nothing_is_lost(stranded):
+    assert edges(stranded) == 0
+    with Writer(stranded):
+        pass
+    assert edges(stranded) == 1
+
+
+def test_leftover_work_does_not_overwrite_a_replaced_file(stranded, tmp_path):
+    cubes.write(tmp_path / "other.duckdb", cubes.noise(np.random.default_rng(1), 3, 1, 1)).replace(stranded)
+    before = stranded.read_bytes()
+    with Writer(stranded):
+        pass
+    assert stranded.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("cannot open '/home/ann/my data/w.bin'", "cannot open 'w.bin'"),
+        (r"C:\Users\Ann\w.bin is gone", "w.bin is gone"),
+        ("~/models/w.bin", "w.bin"),
+        ("hf-hub:owner/name and dog/1.png, 1/6 or 2/3", "hf-hub:owner/name and dog/1.png, 1/6 or 2/3"),
+    ],
+)
+def test_paths_lose_their_folders(text, plain):
+    assert codec.without_folders(text) == plain
+
+
+def test_format_1_opens_whole(tmp_path):
+    """The fixture is never made anew: every later version must open it."""
+    fixture = Path(__file__).parents[1] / "fixtures" / "format-1.duckdb"
+    assert hashlib.sha256(fixture.read_bytes()).hexdigest()[:12] == "5bcb7bd4718b"
+    with Writer(shutil.copy(fixture, tmp_path / "old.duckdb")) as writer:
+        results = writer.read
+        (study,) = results.studies()
+        analysis = verdict.analyse(results, study)
+        assert (study.address, analysis.cube.values.shape) == ("planted/mobilenet/quick", (12, 8, 2, 2))
+        assert [head.weight.shape for head in results.heads(study.classifier.id)] == [(4, 1280)] * 2
+        assert results.samples(study.classifier.id, analysis.cube.images)[0].pixels.shape == (96, 96, 3)
+        assert all(row.map.shape == (96, 96) for row in results.maps(study.id, analysis.cube.images[0]))
+        assert len(results.lime_runs(study.classifier.id, "slic", 0)) == 3
+        assert "Too few images" in report.render(results, {})
+
+
+def test_the_shipped_file_holds_no_pixels_of_real_datasets():
+    assert SHIPPED.stat().st_size < 20e6
+    with Results(SHIPPED) as results:
+        owners = "SELECT DISTINCT dataset FROM file.images JOIN file.classifiers ON id = classifier WHERE "
+        assert results.rows(owners + "picture IS NOT NULL OR region IS NOT NULL") == [("planted",)]
+        assert not results.rows("SELECT id FROM file.pictures ANTI JOIN file.images ON id = picture")
+        for study in results.studies(scored=True):
+            query = "SELECT 1 FROM file.explanations WHERE study = ? AND method = 'edges' AND map IS NOT NULL"
+            assert bool(results.rows(query, study.id)) == (study.classifier.dataset == "planted")
+        assert not results.rows("SELECT 1 FROM file.cells WHERE failed OR isnan(value) OR (value IS NULL) = (reason IS NULL)")

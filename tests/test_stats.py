@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import rankdata
+
+from tests.cubes import cube, noise
+from xaicore import stats
+
+NAN = np.nan
+
+
+def decide(scores, **more):
+    return stats.decide(stats.compare(scores, **more), stats.equal_weights(scores))
+
+
+@given(st.lists(st.integers(0, 3), min_size=1, max_size=8))
+def test_ties_share_their_places(losses):
+    assert stats.shared_ranks(np.array(losses)).tolist() == rankdata(losses).tolist()
+
+
+def test_worked_example():
+    scores = cube(
+        {
+            "faithfulness": {"lime": [[0.5, 0.7], [0.1, 0.1]], "saliency": [[0.6, 0.6], [0.3, 0.3]], "occlusion": [[0, 0], [0.2, 0.2]]},
+            "robustness": {"lime": [[4, 4]] * 2, "saliency": [[1, 1]] * 2, "occlusion": [[2, 2]] * 2},
+            # The size of the mean counts, so ±0.9 beats a steady 0.1.
+            "randomization": {"lime": [[0.9, -0.9]] * 2, "saliency": [[-0.3, -0.3]] * 2, "occlusion": [[0.1, 0.1]] * 2},
+        }
+    )
+    compared = stats.compare(scores)
+    assert {name: ranks[0].tolist() for name, ranks in compared["faithfulness"].ranks.items()} == {
+        "lime": [1.5, 3],
+        "saliency": [1.5, 1],
+        "occlusion": [3, 2],
+    }
+    assert decide(scores).overall == pytest.approx({"saliency": 5.25 / 3, "lime": 6.25 / 3, "occlusion": 6.5 / 3})
+    assert stats.decide(compared, {"randomization": 3, "robustness": 1}).overall == {"lime": 1.5, "occlusion": 2, "saliency": 2.5}
+    assert compared["robustness"].normalised("lime") == 0.25
+    assert compared["faithfulness"].normalised("occlusion") == pytest.approx(0.1 / 0.45)
+
+
+def test_methods_meet_on_common_images_and_controls_take_no_rank():
+    scores = {"lime": [[0.2, NAN, 0.2]], "saliency": [[0.1, 9, 0.1]], "hirescam": [[NAN] * 3], "random": [[NAN, 1, 5]]}
+    each = stats.compare(cube({"faithfulness": scores}))["faithfulness"]
+    assert each.images == 2
+    assert {name: ranks[0, 0] for name, ranks in each.ranks.items()} == {"lime": 1, "saliency": 2}
+    assert each.score("random")[0] == 5
+
+
+def test_interval_of_a_fair_coin_is_the_binomial_one():
+    each = stats.compare(cube({"localization": {"lime": [[0, 1] * 50]}}))["localization"]
+    assert each.interval("lime") == pytest.approx((0.4, 0.6), abs=0.011)
+
+
+def test_resampling_keeps_methods_paired_and_the_costly_prefix_whole():
+    wild = np.random.default_rng(0).normal(0, 5, (1, 40))
+    prefix = np.where(np.arange(40) < 10, 1.0, NAN)[None]
+    scores = cube(
+        {
+            "faithfulness": {"lime": wild + 0.01, "saliency": wild},
+            "complexity": {"lime": np.nan_to_num(prefix), "saliency": 0 * wild},
+            "robustness": {"lime": prefix, "saliency": prefix},
+        }
+    )
+    assert decide(scores).winner == "lime"
+    assert stats.compare(scores)["complexity"].interval("lime") == (0.25, 0.25)
+
+
+@pytest.mark.parametrize(("images", "winner"), [(9, None), (10, "lime")])
+def test_a_winner_needs_ten_images(images, winner):
+    assert decide(cube({"complexity": {"lime": [[1] * images], "saliency": [[0] * images]}})).winner == winner
+
+
+@pytest.mark.parametrize(("methods", "metrics", "images"), [(2, 1, 10), (2, 1, 40), (2, 3, 10), (6, 6, 21)])
+def test_equal_methods_yield_a_winner_in_at_most_five_percent(methods, metrics, images):
+    rng, studies = np.random.default_rng(0), 1500 if metrics == 1 else 400
+    winners = sum(decide(noise(rng, methods, metrics, images), resamples=500).winner is not None for _ in range(studies))
+    print(f"{methods} methods, {metrics} metrics, {images} images: {winners / studies:.1%}")
+    assert winners / studies <= 0.05
+
+
+def test_looking_again_and_again_stays_within_five_percent():
+    """Two methods on one metric is the case most prone to a false winner."""
+    looks = [count for count in range(1, 161) if stats.look_at(count)]
+    assert looks == [10, 20, 40, 80, 160]
+
+    def settles(scores):
+        firsts = ((stats.compare(scores.first(count), resamples=500), stats.look_at(count)) for count in looks)
+        return any(stats.decide(compared, stats.equal_weights(scores), doubt=doubt).winner for compared, doubt in firsts)
+
+    rng = np.random.default_rng(1)
+    false = np.mean([settles(noise(rng, 2, 1, 160)) for _ in range(1000)])
+    print(f"Looking repeatedly: {false:.1%}")
+    assert false <= 0.05
+    assert np.mean([settles(noise(rng, 2, 1, 160, lead=0.6)) for _ in range(50)]) > 0.9
