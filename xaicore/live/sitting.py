@@ -91,7 +91,7 @@ class Sitting:
             del running[request]
 
     def score(self, requests: Sequence[Request], progress: Progress = silent) -> None:
-        self._scene.probe.watch = lambda: progress("Testing each map against the model", 0, 0)
+        self._scene.probe.watch = lambda: progress("Testing each map against the model", 1, 1)
         for request in (r for r in requests if r in self.finished and r not in self.faithfulness):
             scene = self._scene_for(request)
             case = scene.case(request.method, self.model.head.seed, self.explanations[request].map)
@@ -117,7 +117,7 @@ class Sitting:
         sure = f", with at least {request.confidence:.0%} of its confidence" * bool(request.confidence)
         return (
             f"{_share(made.mask)} of this image is enough for the model to say {name}{sure}. "
-            f"Hiding the top {_share(made.necessary)} takes that away. {made.note or ''}"
+            f"The answer changes once the map's hottest {_share(made.necessary)} is hidden. {made.note or ''}"
         ).strip()
 
     def summary(self, requests: Sequence[Request]) -> dict[str, Any]:

@@ -228,7 +228,7 @@ class Results:
         """(classifier, label, segmenter) with stored LIME runs, those with pictures first."""
         return self.rows(
             """SELECT classifier, label, segmenter FROM file.lime JOIN file.images USING (classifier)
-            WHERE name = image GROUP BY ALL ORDER BY count(picture) DESC, count(*) DESC, 1, 2,
+            WHERE name = image GROUP BY 1, 2, 3 ORDER BY count(picture) DESC, count(*) DESC, 1, 2,
             segmenter <> 'quickshift', 3"""
         )
 

@@ -49,8 +49,8 @@ def radar(analysis: Analysis, standing: Standing) -> Chart:
         return {"x": radius * np.sin(angles[metric]), "y": radius * np.cos(angles[metric])}
 
     def plot(rows: list[dict[str, Any]]) -> Chart:
-        x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=(-1.42, 1.42), nice=False))
-        y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=(-1.2, 1.2), nice=False))
+        x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=(-1.36, 1.36), nice=False))
+        y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=(-1.18, 1.18), nice=False))
         return alt.Chart(pd.DataFrame(rows)).encode(x=x, y=y)
 
     ranks = range(1, count + 1)
@@ -81,8 +81,8 @@ def radar(analysis: Analysis, standing: Standing) -> Chart:
     return alt.layer(
         plot(web).mark_line(color=_INK, opacity=0.3, strokeWidth=1, aria=False).encode(detail="line:N", order="step:Q"),
         outlines.mark_line(strokeJoin="round", aria=False).encode(
+            _colour(methods, legend),
             order="step:Q",
-            stroke=alt.Stroke("Method:N", scale=_colour(methods)["scale"], legend=None),
             opacity=faded,
             strokeWidth=alt.when(alt.datum.leads).then(alt.value(4)).otherwise(alt.value(1.6)),
         ),
@@ -96,7 +96,7 @@ def radar(analysis: Analysis, standing: Standing) -> Chart:
         .add_params(picked),
         plot(names).mark_text(color=_INK, fontSize=12, fontWeight="bold").encode(text="text:N"),
         plot(ends).mark_text(color=_INK, fontSize=10, align="left", dx=7).encode(text="text:N"),
-    ).properties(width=345, height=292, description="Radar chart of each method's rank on each quality")
+    ).properties(width=360, height=365, autosize=alt.AutoSizeParams("fit", "padding"), description="Radar chart of each method's rank on each quality")
 
 
 def spread(analysis: Analysis, metric: str) -> Chart:

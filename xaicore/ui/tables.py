@@ -159,7 +159,7 @@ def agreement(analysis: Analysis) -> Table:
             *(
                 Entry("–")
                 if pd.isna(value) or i == j
-                else Entry(f"{value:+.1f}".replace("-", "−"), shade=max(0, value))
+                else Entry(f"{value:+z.1f}".replace("-", "−"), shade=max(0, value))
                 for j, value in enumerate(values)
             ),
         ]

@@ -76,4 +76,4 @@ def lean(metric: str, classifier: Classifier) -> str:
 def number(value: float | None) -> str:
     if value is None or value != value:
         return "–"
-    return f"{round(value, 3) + 0.0:.3f}".replace("-", "−")
+    return f"{value:z.3f}".replace("-", "−")

@@ -94,7 +94,7 @@ def _figures(sitting: Sitting, requests: Sequence[Request], opacity: float) -> N
                 )
             )
             said = sitting.sentence(request) if finished else ""
-    st.html(markup.figures(parts, "large"))
+    st.html(markup.figures(parts, "thirds"))
     st.html(markup.legend())
     if said:
         st.html(markup.paragraph(said, "verdict"))

@@ -75,7 +75,7 @@ def show(shown: Collection, runs: Mapping[str, LimeRun], style: Style, brushed: 
         )
     components.mount("tiles", {"tiles": tiles}, lambda value: state.put(image=value["name"], hide=None))
     frame.say(
-        "Blue: the model is right. Red with ×: it is wrong. Faded with ?: LIME fits that "
+        "Blue: the model is right. Red with ×: it is wrong. Grey with ?: LIME fits that "
         "image poorly. Click one to open it.",
         "note",
     )

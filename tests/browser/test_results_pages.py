@@ -1,0 +1,138 @@
+import io
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import duckdb
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import precompute
+from tests import toys
+from tests.browser.helpers import choose, download, settled, table
+from xaicore import catalog
+from xaicore.store.reader import SHIPPED
+
+PAGES = {
+    "": ("Findings", "table[data-name=ranks] tbody tr", 6),
+    "rankings": ("Rankings", "table[data-name=scores] tbody tr", 8),
+    "gallery": ("Gallery", ".xb-large img", 11),
+    "lime": ("LIME explorer", ".tile.right, .tile.wrong", 100),
+    "explain": ("Explain an image", "input[type=file]", 1),
+    "about": ("How it works", "table[data-name=qualities] tbody tr", 9),
+}
+
+
+@pytest.mark.parametrize("address", PAGES)
+def test_a_cold_link_opens_each_page_and_it_fits_a_phone(serve, visit, address):
+    heading, selector, count = PAGES[address]
+    page = settled(visit(serve() + address))
+    expect(page.get_by_role("heading", level=1)).to_have_text(heading)
+    expect(page.locator(selector)).to_have_count(count)
+    expect(page.get_by_role("link", name="How it works")).to_be_visible()
+    expect(page.get_by_text("Showing the study that ships")).to_be_visible()
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.wait_for_function("(main => main.scrollWidth <= main.clientWidth)(document.querySelector('[data-testid=stMain]'))")
+
+
+def test_the_rank_table_is_that_of_the_file_and_charts_download(shipped, visit):
+    page = settled(visit(shipped))
+    shown = pd.read_csv(io.BytesIO(download(page, "CSV"))).set_index("method")
+    with duckdb.connect(SHIPPED, read_only=True) as connection:
+        query = "SELECT method, avg(mean_rank) FROM ranks WHERE (dataset, model, study) = ('ucmerced', 'convnext', 'standard')"
+        assert shown.overall.to_dict() == pytest.approx(dict(connection.execute(f"{query} GROUP BY 1").fetchall()))
+    expect(page.locator(".xb-verdict")).to_contain_text(catalog.label(shown.index[0]))
+    assert b"Model-aware" in download(page, "SVG")
+    assert download(page, "PNG").startswith(b"\x89PNG")
+
+
+def test_a_copied_link_restores_the_view(shipped, visit):
+    page = settled(visit(shipped))
+    choose(page, "Images and classifier", "MSTAR")
+    expect(page.get_by_text("Radar images of")).to_be_visible()
+    page.get_by_text("The paper's five").click()
+    expect(table(page, "ranks").locator("tbody tr")).to_have_count(5)
+    page.get_by_text("Easy to read").click()
+    expect(table(page, "ranks")).to_contain_text("Not counted")
+    copy = settled(visit(settled(page).url))
+    assert table(copy, "ranks").inner_text() == table(page, "ranks").inner_text()
+    copy.get_by_role("link", name="Rankings").click()
+    expect(table(copy, "scores").locator("tbody tr")).to_have_count(7)
+    expect(copy).to_have_url(re.compile("rankings.*mstar"))
+
+
+def test_a_score_leads_to_the_best_and_worst_images(shipped, visit):
+    page = settled(visit(shipped + "rankings"))
+    table(page, "scores").get_by_role("link").first.click()
+    expect(page.get_by_role("img", name="Best:")).to_be_visible()
+    expect(page.get_by_role("img", name="Worst:")).to_be_visible()
+    expect(page.get_by_role("button", name="Download UC Merced")).to_be_visible()
+
+
+def test_nonsense_in_a_link_gives_the_usual_view(shipped, visit):
+    for address, (_, selector, count) in PAGES.items():
+        nonsense = "?study=x&weights=9&image=..&hide=-1,a&brush=nan&model=/etc&opacity=7&method=x&class=9&show=77"
+        expect(settled(visit(shipped + address + nonsense)).locator(selector)).to_have_count(count)
+
+
+def test_the_report_keeps_the_readers_choices_and_opens_offline(shipped, visit, tmp_path):
+    page = settled(visit(shipped + "?weights=150011"))
+    page.get_by_label("Title of the report").fill("For <b>Ann</b>")
+    page.keyboard.press("Enter")
+    page.wait_for_timeout(1000)
+    (tmp_path / "report.html").write_bytes(download(settled(page), "Save report"))
+    report = visit((tmp_path / "report.html").as_uri(), width=390, offline=True)
+    expect(report.get_by_role("heading", level=1)).to_have_text("For <b>Ann</b>")
+    assert report.locator(".xb-verdict").first.inner_text().split() == page.locator(".xb-verdict").inner_text().split()
+    expect(report.get_by_text("Faithful 5, On target 0")).to_be_visible()
+    assert report.evaluate("document.images.length > 20 && [...document.images].every(image => image.naturalWidth)")
+    assert report.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_beyond_loopback_every_page_needs_the_key(serve, visit):
+    printed = urlsplit(serve("--host", "0.0.0.0"))
+    base = f"http://127.0.0.1:{printed.port}/"
+    for address in [*PAGES, "?key=wrong", "gallery?key=é"]:
+        page = visit(base + address)
+        expect(page.get_by_role("heading", level=1)).to_have_text("This dashboard needs a key")
+        expect(page.locator("table, figure, input, .tile")).to_have_count(0)
+    page = settled(visit(f"{base}?{printed.query}"))
+    page.get_by_role("link", name="Gallery").click()
+    expect(page.locator(".xb-large img")).to_have_count(11)
+    expect(page).to_have_url(re.compile(re.escape(printed.query)))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux answers on all of 127/8")
+def test_by_default_only_loopback_is_served(shipped):
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.2", urlsplit(shipped).port))
+
+
+def test_an_own_method_is_on_every_page_and_names_stay_text(serve, visit, tmp_path):
+    names = ["![x](http:x) =1", "<img src=x>", "~**red** :red[a] $b$"]
+    method, folder = "tests.toys:input_times_gradient", toys.write_folder(tmp_path / "<i>set", names=names)
+    precompute.run(toys.study(folder, methods=[method, "lime"], images=3), tmp_path / "results.duckdb")
+    link = serve()
+    page = settled(visit(link))
+    expect(page.locator(".vega-embed, [data-testid=stVegaLiteChart]").first.locator(f"[aria-label*='Method: {method}']").first).to_be_attached()
+    for address in PAGES:
+        page = settled(visit(link + address))
+        expect(page.get_by_text("Showing results.duckdb")).to_be_visible()
+        expect(page.locator("img:not([src^='data:'])")).to_have_count(0)
+        if address not in ("lime", "explain"):
+            expect(page.get_by_text(method).first).to_be_attached()
+        if address == "gallery":
+            expect(page.get_by_text(f"The model says {names[0]} (")).to_be_visible()
+
+
+def test_a_built_wheel_serves_the_dashboard_from_anywhere(serve, visit, tmp_path):
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, Path(__file__).parents[2]]
+    subprocess.run(build, check=True, capture_output=True)
+    subprocess.run([sys.executable, "-m", "zipfile", "-e", next(tmp_path.glob("*.whl")), tmp_path / "site"], check=True)
+    code = "import xaicore, precompute.cli; assert '/site/' in xaicore.__file__; precompute.cli.main()"
+    page = settled(visit(serve(command=(sys.executable, "-c", code), PYTHONPATH=str(tmp_path / "site"))))
+    expect(table(page, "ranks").locator("tbody tr")).to_have_count(6)

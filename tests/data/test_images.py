@@ -1,0 +1,174 @@
+"""One image, saved in the ways that people save them."""
+
+import io
+import struct
+import subprocess
+import sys
+import zlib
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from scipy import ndimage
+
+from xaicore import UserError
+from xaicore.data import pixels, regions
+from xaicore.data.images import read_image
+from xaicore.records import Framing
+
+RNG = np.random.default_rng(0)
+RGB = ndimage.zoom(RNG.integers(0, 256, (3, 4, 3)).astype(np.uint8), (16, 16, 1), order=1)
+GREY = RGB[..., 0]
+SENSOR = RNG.integers(100, 4000, (48, 64, 13)).astype(np.uint16)
+
+
+def saved(image, format="PNG", **options):
+    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(buffer := io.BytesIO(), format, **options)
+    return buffer.getvalue()
+
+
+def tiff(values, overviews=False, **options):
+    with tifffile.TiffWriter(buffer := io.BytesIO()) as writer:
+        writer.write(values, metadata=None, **options)
+        if overviews:
+            writer.write(values[::2, ::2], subfiletype=1, metadata=None, **options)
+    return buffer.getvalue()
+
+
+def turned(orientation, undo):
+    exif = Image.Exif()
+    exif[274] = orientation
+    return saved(Image.fromarray(RGB).transpose(undo), exif=exif)
+
+
+def seen(data, framing=Framing(32, 3)):  # noqa: B008
+    return pixels.as_float(pixels.frame_upload(read_image(data, "file"), framing, "file")[0])
+
+
+T = Image.Transpose
+LOSSLESS = {
+    "webp": saved(RGB, "WEBP", lossless=True),
+    "bmp": saved(RGB, "BMP"),
+    "alpha": saved(Image.fromarray(RGB).convert("RGBA")),
+    "alpha tiff": saved(Image.fromarray(RGB).convert("RGBA"), "TIFF"),
+    "cmyk tiff": saved(Image.fromarray(RGB).convert("CMYK"), "TIFF"),
+    "16-bit png": imagecodecs.png_encode(RGB.astype(np.uint16) * 257),
+    "16-bit tiff": tiff(RGB.astype(np.uint16) * 257, photometric="rgb"),
+    "float tiff": tiff(RGB.astype(np.float32) / 255, photometric="rgb"),
+    "planar": tiff(RGB.transpose(2, 0, 1), photometric="rgb", planarconfig="separate"),
+    "tiled": tiff(RGB, tile=(16, 16)),
+    "lzw": tiff(RGB, compression="lzw"),
+    "deflate": tiff(RGB, compression="zlib"),
+    "bigtiff": saved(RGB, "TIFF", big_tiff=True),
+    "overviews": tiff(RGB, overviews=True),
+    **{
+        f"exif {number}": turned(number, undo)
+        for number, undo in enumerate([T.FLIP_LEFT_RIGHT, T.ROTATE_180, T.FLIP_TOP_BOTTOM, T.TRANSPOSE, T.ROTATE_90, T.TRANSVERSE, T.ROTATE_270], 2)
+    },
+}
+
+
+@pytest.mark.parametrize("form", LOSSLESS)
+def test_a_lossless_form_is_the_same_image(form):
+    assert np.array_equal(seen(LOSSLESS[form]), seen(saved(RGB)))
+    assert read_image(LOSSLESS[form], form).digest() == read_image(saved(RGB), "clean").digest()
+
+
+@pytest.mark.parametrize(
+    "data",
+    [saved(RGB, "JPEG", quality=95), saved(Image.fromarray(RGB).convert("CMYK"), "JPEG", quality=95), tiff(RGB, compression="jpeg")],
+    ids=["jpeg", "cmyk jpeg", "jpeg in tiff"],
+)
+def test_a_lossy_form_is_nearly_the_same(data):
+    assert np.abs(seen(data) - seen(saved(RGB))).mean() < 0.01
+
+
+@pytest.mark.parametrize("format", ["PNG", "TIFF"])
+def test_grey_and_palette_images_are_their_colours(format):
+    for image in (Image.fromarray(GREY), Image.fromarray(GREY).convert("LA"), Image.fromarray(RGB).quantize()):
+        assert np.array_equal(seen(saved(image, format)), seen(saved(image.convert("RGB"))))
+    assert np.array_equal(seen(saved(GREY.astype(np.uint16) * 257, format)), seen(saved(GREY)))
+
+
+def test_what_is_transparent_is_white():
+    assert seen(saved(np.dstack([RGB, 0 * GREY]))).min() == 1
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        tiff(SENSOR, photometric="minisblack", planarconfig="contig"),
+        tiff(SENSOR.transpose(2, 0, 1), photometric="minisblack", planarconfig="separate", compression="lzw"),
+        tiff(SENSOR.astype(np.float32), overviews=True, photometric="minisblack", planarconfig="contig", tile=(16, 16)),
+    ],
+    ids=["interleaved", "planar", "float with overviews"],
+)
+def test_thirteen_bands_keep_their_values(data):
+    assert np.array_equal(read_image(data, "file").values, SENSOR)
+    with pytest.raises(UserError, match="has 13 bands, and this model takes 3"):
+        seen(data)
+
+
+def test_sensor_values_for_a_photo_model_are_stretched_and_said_to_be():
+    framed, notes = pixels.frame_upload(read_image(tiff(SENSOR[..., :3], photometric="rgb"), "f"), Framing(64, 3), "f")
+    assert framed.mean() == pytest.approx(0.5, abs=0.05)
+    assert "stretched" in notes[0]
+
+
+def test_no_data_becomes_blank():
+    values = SENSOR[:32, :32, 0].astype(np.int16)
+    values[:8] = -9999
+    framed = seen(tiff(values, extratags=[(42113, "s", 0, "-9999")]), Framing(32, 1, sensor=True))
+    assert not pixels.normalise(framed, (2000,), (900,))[0, :8].any()
+    assert not regions.otsu(framed)[:8].any()
+    assert regions.otsu(framed)[8:].mean() == pytest.approx(0.5, abs=0.1)
+
+
+@given(st.sampled_from([saved(RGB), saved(RGB, "JPEG"), saved(RGB, "WEBP"), tiff(RGB, compression="lzw")]), st.floats(0, 0.9))
+def test_a_file_cut_short_is_named(data, share):
+    with pytest.raises(UserError, match=r"Cannot read holiday\.jpg"):
+        read_image(data[: int(len(data) * share)], "holiday.jpg")
+
+
+def claiming(side):
+    header = b"IHDR" + struct.pack(">II", side, side) + saved(RGB)[24:29]
+    return saved(RGB)[:12] + header + struct.pack(">I", zlib.crc32(header)) + saved(RGB)[33:]
+
+
+def test_a_vast_size_in_the_header_is_refused_under_a_memory_cap(tmp_path):
+    (tmp_path / "a.png").write_bytes(claiming(11_000))
+    (tmp_path / "b.png").write_bytes(claiming(900_000))
+    (tmp_path / "c.tif").write_bytes(tiff(RGB))
+    with tifffile.TiffFile(tmp_path / "c.tif", mode="r+") as file:
+        for tag in ("ImageWidth", "ImageLength", "RowsPerStrip"):
+            file.pages[0].tags[tag].overwrite(60_000)
+    code = """
+import pathlib, resource
+from xaicore.data.images import UserError, read_image
+resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+for path in pathlib.Path().iterdir():
+    try: read_image(path)
+    except UserError as error: print(error)
+"""
+    printed = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True).stdout
+    assert printed.count("limit of 100 megapixels") == 3
+
+
+def test_otsu_marks_what_is_bright_in_every_band_and_for_radar_in_the_first():
+    image = np.full((4, 4, 2), 10, np.uint8)
+    image[:2, :, 0] = image[:, :2, 1] = 250
+    assert np.argwhere(regions.otsu(image)).tolist() == [[0, 0], [0, 1], [1, 0], [1, 1]]
+    assert regions.otsu(image, radar=True).sum(axis=1).tolist() == [4, 4, 0, 0]
+
+
+@pytest.mark.parametrize("segmenter", regions.SEGMENTERS)
+@pytest.mark.parametrize(("bands", "side"), [(1, 64), (2, 96), (13, 64), (3, 128)])
+def test_superpixels_are_many_and_numbered_without_gaps(segmenter, bands, side):
+    x = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(bands, side, side)), (0, 2, 2))
+    labels = np.unique(regions.superpixels(x, segmenter))
+    assert labels.tolist() == list(range(len(labels)))
+    assert 10 <= len(labels) <= 100
