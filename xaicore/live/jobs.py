@@ -20,7 +20,7 @@ class Job:
         self._stop = threading.Event()
         self.over = threading.Event()
         self.error: str | None = None
-        self.what, self.done, self.total = "Waiting for other work to finish", 0, 0
+        self.what, self.done, self.total = f"Waiting its turn, in a queue of at most {LIMIT}", 0, 0
         self._first = 0
 
     def stop(self) -> None:
