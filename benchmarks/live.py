@@ -25,7 +25,9 @@ def main() -> None:
 
     sitting.explain([Request(method, sitting.predicted) for method in ("lime", "responsibility")], note_first_map)
     ours, calls = time.perf_counter() - started, model.backbone.meter.passes
-    bare = timm.create_model(catalog.MODELS["resnet18"][1], pretrained=True).eval().to(memory_format=torch.channels_last)
+    bare = (
+        timm.create_model(catalog.MODELS["resnet18"][1], pretrained=True).eval().to(memory_format=torch.channels_last)
+    )
     batch = torch.randn(8, 3, 224, 224)
     started = time.perf_counter()
     with torch.no_grad():

@@ -31,7 +31,8 @@ def inflate(file: Path) -> int:
             [classifier],
         )
         connection.execute(
-            f"INSERT INTO cells SELECT * EXCLUDE n REPLACE (image || '#' || n AS image) FROM cells, {copies} WHERE study = ?",
+            "INSERT INTO cells SELECT * EXCLUDE n REPLACE (image || '#' || n AS image) "
+            f"FROM cells, {copies} WHERE study = ?",
             [study],
         )
         return connection.execute("SELECT count(*) FROM cells").fetchone()[0]
@@ -73,7 +74,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         print(f"{inflate(Path(folder, 'large.duckdb')):,} score rows")
         with dashboard(Path(folder, "large.duckdb")) as (page, link):
-            for address, words in (("", ("Easy to read", "All alike")), ("rankings", ("Against the best", "As measured"))):
+            for address, words in (
+                ("", ("Easy to read", "All alike")),
+                ("rankings", ("Against the best", "As measured")),
+            ):
                 started = time.perf_counter()
                 page.goto(link + address)
                 page.get_by_text("Showing ").last.wait_for(timeout=120_000)

@@ -15,7 +15,9 @@ def cube(scores):
     values = np.array([list(methods.values()) for methods in scores.values()], float)
     seeds, images = values.shape[2:]
     methods = list(next(iter(scores.values())))
-    return Cube(list(scores), methods, list(range(seeds)), [f"i{n}" for n in range(images)], values, np.isfinite(values))
+    return Cube(
+        list(scores), methods, list(range(seeds)), [f"i{n}" for n in range(images)], values, np.isfinite(values)
+    )
 
 
 def noise(rng, methods, metrics, images, lead=0.0):
@@ -34,7 +36,12 @@ def write(path, scores, accuracy=0.9):
         writer.add_images("c", {n: Sample(name, 0, name, None) for n, name in enumerate(scores.images)})
         for index, image in enumerate(scores.images):
             rows = [
-                ScoreRow(seed, scores.methods[method], scores.metrics[metric], *((value, None) if value == value else (None, "Flat.")))
+                ScoreRow(
+                    seed,
+                    scores.methods[method],
+                    scores.metrics[metric],
+                    *((value, None) if value == value else (None, "Flat.")),
+                )
                 for (metric, method, seed), value in np.ndenumerate(scores.values[..., index])
             ]
             maps = [MapRow(0, method, 0, 0.9, None, None, 1.5, 200) for method in scores.methods]

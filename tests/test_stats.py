@@ -22,7 +22,11 @@ def test_ties_share_their_places(losses):
 def test_worked_example():
     scores = cube(
         {
-            "faithfulness": {"lime": [[0.5, 0.7], [0.1, 0.1]], "saliency": [[0.6, 0.6], [0.3, 0.3]], "occlusion": [[0, 0], [0.2, 0.2]]},
+            "faithfulness": {
+                "lime": [[0.5, 0.7], [0.1, 0.1]],
+                "saliency": [[0.6, 0.6], [0.3, 0.3]],
+                "occlusion": [[0, 0], [0.2, 0.2]],
+            },
             "robustness": {"lime": [[4, 4]] * 2, "saliency": [[1, 1]] * 2, "occlusion": [[2, 2]] * 2},
             # The size of the mean counts, so ±0.9 beats a steady 0.1.
             "randomization": {"lime": [[0.9, -0.9]] * 2, "saliency": [[-0.3, -0.3]] * 2, "occlusion": [[0.1, 0.1]] * 2},
@@ -35,7 +39,11 @@ def test_worked_example():
         "occlusion": [3, 2],
     }
     assert decide(scores).overall == pytest.approx({"saliency": 5.25 / 3, "lime": 6.25 / 3, "occlusion": 6.5 / 3})
-    assert stats.decide(compared, {"randomization": 3, "robustness": 1}).overall == {"lime": 1.5, "occlusion": 2, "saliency": 2.5}
+    assert stats.decide(compared, {"randomization": 3, "robustness": 1}).overall == {
+        "lime": 1.5,
+        "occlusion": 2,
+        "saliency": 2.5,
+    }
     assert compared["robustness"].normalised("lime") == 0.25
     assert compared["faithfulness"].normalised("occlusion") == pytest.approx(0.1 / 0.45)
 
@@ -75,7 +83,9 @@ def test_a_winner_needs_ten_images(images, winner):
 @pytest.mark.parametrize(("methods", "metrics", "images"), [(2, 1, 10), (2, 1, 40), (2, 3, 10), (6, 6, 21)])
 def test_equal_methods_yield_a_winner_in_at_most_five_percent(methods, metrics, images):
     rng, studies = np.random.default_rng(0), 1500 if metrics == 1 else 400
-    winners = sum(decide(noise(rng, methods, metrics, images), resamples=500).winner is not None for _ in range(studies))
+    winners = sum(
+        decide(noise(rng, methods, metrics, images), resamples=500).winner is not None for _ in range(studies)
+    )
     print(f"{methods} methods, {metrics} metrics, {images} images: {winners / studies:.1%}")
     assert winners / studies <= 0.05
 
@@ -87,7 +97,9 @@ def test_looking_again_and_again_stays_within_five_percent():
 
     def settles(scores):
         firsts = ((stats.compare(scores.first(count), resamples=500), stats.look_at(count)) for count in looks)
-        return any(stats.decide(compared, stats.equal_weights(scores), doubt=doubt).winner for compared, doubt in firsts)
+        return any(
+            stats.decide(compared, stats.equal_weights(scores), doubt=doubt).winner for compared, doubt in firsts
+        )
 
     rng = np.random.default_rng(1)
     false = np.mean([settles(noise(rng, 2, 1, 160)) for _ in range(1000)])

@@ -182,7 +182,9 @@ def variations(
     counted = analysis.weights(weights)
     found: list[tuple[str, str, Standing | None]] = []
     for seed in analysis.cube.seeds if len(analysis.cube.seeds) > 1 else ():
-        found.append(("Training run (seed)", f"Training run {seed + 1} alone", stats.decide(analysis.compared, counted, seed)))
+        found.append(
+            ("Training run (seed)", f"Training run {seed + 1} alone", stats.decide(analysis.compared, counted, seed))
+        )
     for other in others:
         found.append(("Model", catalog.model_label(other.study.classifier.model), other.decide(weights)))
     scales = {"faithfulness_regions": "Large regions only", "faithfulness_pixels": "Single pixels only"}

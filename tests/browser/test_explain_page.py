@@ -32,7 +32,9 @@ def test_upload_explain_download_and_cover(shipped, visit):
     upload(page, drawing.png(skimage.data.chelsea()))
     expect(page.get_by_text("The whole 451×300 image was squeezed")).to_be_visible()
     maps, result = arrays(page)
-    expect(page.get_by_text(re.compile(f"% of this image is enough for the model to say {result['class']}"))).to_be_visible()
+    expect(
+        page.get_by_text(re.compile(f"% of this image is enough for the model to say {result['class']}"))
+    ).to_be_visible()
     expect(page.locator(".xb-thirds img")).to_have_count(3)
     expect(table(page, "agreement")).to_contain_text("LIME and Responsibility")
     assert re.search("cat|tabby", result["class"])

@@ -14,8 +14,13 @@ from xaicore.store.reader import SHIPPED, Results
 
 
 def purple_bars(page):
-    labels = page.locator(".st-key-bars [aria-label*='Picture: Masked']").evaluate_all("bars => bars.map(bar => bar.ariaLabel)")
-    return {re.search(r"Class: (\w+)", label)[1]: float(re.search(r"Probability: ([^;]+)", label)[1].replace("−", "-")) for label in labels}
+    labels = page.locator(".st-key-bars [aria-label*='Picture: Masked']").evaluate_all(
+        "bars => bars.map(bar => bar.ariaLabel)"
+    )
+    return {
+        re.search(r"Class: (\w+)", label)[1]: float(re.search(r"Probability: ([^;]+)", label)[1].replace("−", "-"))
+        for label in labels
+    }
 
 
 def by_plain_torch(classifier, head, picture):
@@ -57,7 +62,9 @@ def test_the_papers_scenario_on_planted(shipped, visit):
     assert copy.locator(".tile.dim").count() == page.locator(".tile.dim").count()
 
     page.get_by_role("button", name="Find the culprit").click()
-    expect(page.get_by_text(re.compile(f"With [1-9] superpixels? off, the model says {classifier.classes[label]}"))).to_be_visible()
+    expect(
+        page.get_by_text(re.compile(f"With [1-9] superpixels? off, the model says {classifier.classes[label]}"))
+    ).to_be_visible()
     page.get_by_role("button", name="Reset").click()
     expect(page.get_by_text(re.compile("^The model says .* wrong"))).to_be_visible()
     page.locator("canvas.patches").click()
@@ -73,7 +80,9 @@ def test_drawing_settings_need_no_run(shipped, visit):
 
 
 def test_execute_fills_a_class_of_three_and_survives_a_restart(serve, visit, tmp_path):
-    study = toys.study(toys.write_folder(tmp_path / "squares"), model="mobilenet", images=9, methods=["edges"], metrics=["complexity"])
+    study = toys.study(
+        toys.write_folder(tmp_path / "squares"), model="mobilenet", images=9, methods=["edges"], metrics=["complexity"]
+    )
     precompute.run(study, tmp_path / "results.duckdb")
     page = settled(visit(serve() + "lime?segmenter=felzenszwalb"))
     expect(page.locator(".tile:not(.right, .wrong)")).to_have_count(3)

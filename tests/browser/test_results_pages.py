@@ -15,7 +15,7 @@ import precompute
 from tests import toys
 from tests.browser.helpers import choose, download, settled, table
 from xaicore import catalog
-from xaicore.store.reader import SHIPPED
+from xaicore.store.reader import SHIPPED, Results
 
 PAGES = {
     "": ("Findings", "table[data-name=ranks] tbody tr", 6),
@@ -36,15 +36,19 @@ def test_a_cold_link_opens_each_page_and_it_fits_a_phone(serve, visit, address):
     expect(page.get_by_role("link", name="How it works")).to_be_visible()
     expect(page.get_by_text("Showing the study that ships")).to_be_visible()
     page.set_viewport_size({"width": 390, "height": 800})
-    page.wait_for_function("(main => main.scrollWidth <= main.clientWidth)(document.querySelector('[data-testid=stMain]'))")
+    page.wait_for_function(
+        "(main => main.scrollWidth <= main.clientWidth)(document.querySelector('[data-testid=stMain]'))"
+    )
 
 
 def test_the_rank_table_is_that_of_the_file_and_charts_download(shipped, visit):
     page = settled(visit(shipped))
     shown = pd.read_csv(io.BytesIO(download(page, "CSV"))).set_index("method")
+    with Results(SHIPPED) as results:
+        first = results.studies(scored=True)[0].address
     with duckdb.connect(SHIPPED, read_only=True) as connection:
-        query = "SELECT method, avg(mean_rank) FROM ranks WHERE (dataset, model, study) = ('ucmerced', 'convnext', 'standard')"
-        assert shown.overall.to_dict() == pytest.approx(dict(connection.execute(f"{query} GROUP BY 1").fetchall()))
+        query = "SELECT method, avg(mean_rank) FROM ranks WHERE concat_ws('/', dataset, model, study) = ? GROUP BY 1"
+        assert shown.overall.to_dict() == pytest.approx(dict(connection.execute(query, [first]).fetchall()))
     expect(page.locator(".xb-verdict")).to_contain_text(catalog.label(shown.index[0]))
     assert b"Model-aware" in download(page, "SVG")
     assert download(page, "PNG").startswith(b"\x89PNG")
@@ -118,7 +122,11 @@ def test_an_own_method_is_on_every_page_and_names_stay_text(serve, visit, tmp_pa
     precompute.run(toys.study(folder, methods=[method, "lime"], images=3), tmp_path / "results.duckdb")
     link = serve()
     page = settled(visit(link))
-    expect(page.locator(".vega-embed, [data-testid=stVegaLiteChart]").first.locator(f"[aria-label*='Method: {method}']").first).to_be_attached()
+    expect(
+        page.locator(".vega-embed, [data-testid=stVegaLiteChart]")
+        .first.locator(f"[aria-label*='Method: {method}']")
+        .first
+    ).to_be_attached()
     for address in PAGES:
         page = settled(visit(link + address))
         expect(page.get_by_text("Showing results.duckdb")).to_be_visible()
@@ -130,7 +138,16 @@ def test_an_own_method_is_on_every_page_and_names_stay_text(serve, visit, tmp_pa
 
 
 def test_a_built_wheel_serves_the_dashboard_from_anywhere(serve, visit, tmp_path):
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, Path(__file__).parents[2]]
+    build = [
+        sys.executable,
+        "-m",
+        "build",
+        "--wheel",
+        "--no-isolation",
+        "--outdir",
+        tmp_path,
+        Path(__file__).parents[2],
+    ]
     subprocess.run(build, check=True, capture_output=True)
     subprocess.run([sys.executable, "-m", "zipfile", "-e", next(tmp_path.glob("*.whl")), tmp_path / "site"], check=True)
     code = "import xaicore, precompute.cli; assert '/site/' in xaicore.__file__; precompute.cli.main()"

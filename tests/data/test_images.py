@@ -27,7 +27,9 @@ SENSOR = RNG.integers(100, 4000, (48, 64, 13)).astype(np.uint16)
 
 
 def saved(image, format="PNG", **options):
-    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(buffer := io.BytesIO(), format, **options)
+    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(
+        buffer := io.BytesIO(), format, **options
+    )
     return buffer.getvalue()
 
 
@@ -67,7 +69,10 @@ LOSSLESS = {
     "overviews": tiff(RGB, overviews=True),
     **{
         f"exif {number}": turned(number, undo)
-        for number, undo in enumerate([T.FLIP_LEFT_RIGHT, T.ROTATE_180, T.FLIP_TOP_BOTTOM, T.TRANSPOSE, T.ROTATE_90, T.TRANSVERSE, T.ROTATE_270], 2)
+        for number, undo in enumerate(
+            [T.FLIP_LEFT_RIGHT, T.ROTATE_180, T.FLIP_TOP_BOTTOM, T.TRANSPOSE, T.ROTATE_90, T.TRANSVERSE, T.ROTATE_270],
+            2,
+        )
     },
 }
 
@@ -80,7 +85,11 @@ def test_a_lossless_form_is_the_same_image(form):
 
 @pytest.mark.parametrize(
     "data",
-    [saved(RGB, "JPEG", quality=95), saved(Image.fromarray(RGB).convert("CMYK"), "JPEG", quality=95), tiff(RGB, compression="jpeg")],
+    [
+        saved(RGB, "JPEG", quality=95),
+        saved(Image.fromarray(RGB).convert("CMYK"), "JPEG", quality=95),
+        tiff(RGB, compression="jpeg"),
+    ],
     ids=["jpeg", "cmyk jpeg", "jpeg in tiff"],
 )
 def test_a_lossy_form_is_nearly_the_same(data):
@@ -128,7 +137,10 @@ def test_no_data_becomes_blank():
     assert regions.otsu(framed)[8:].mean() == pytest.approx(0.5, abs=0.1)
 
 
-@given(st.sampled_from([saved(RGB), saved(RGB, "JPEG"), saved(RGB, "WEBP"), tiff(RGB, compression="lzw")]), st.floats(0, 0.9))
+@given(
+    st.sampled_from([saved(RGB), saved(RGB, "JPEG"), saved(RGB, "WEBP"), tiff(RGB, compression="lzw")]),
+    st.floats(0, 0.9),
+)
 def test_a_file_cut_short_is_named(data, share):
     with pytest.raises(UserError, match=r"Cannot read holiday\.jpg"):
         read_image(data[: int(len(data) * share)], "holiday.jpg")

@@ -38,7 +38,9 @@ def serve(tmp_path, monkeypatch):
 
     def offer(name, archive, cut=None):
         (root / name).write_bytes(archive[:cut])
-        where = catalog.Archive(f"http://127.0.0.1:{server.server_port}/{name}", hashlib.md5(archive).hexdigest(), "1 kB")
+        where = catalog.Archive(
+            f"http://127.0.0.1:{server.server_port}/{name}", hashlib.md5(archive).hexdigest(), "1 kB"
+        )
         monkeypatch.setitem(catalog.DATASETS, name, replace(catalog.DATASETS[name], archive=where))
 
     yield offer
@@ -66,7 +68,9 @@ def image(bands, suffix):
     if bands == 3:
         Image.fromarray(RNG.integers(0, 255, (64, 64, 3), np.uint8)).save(buffer, "JPEG" if suffix == "jpg" else "TIFF")
     else:
-        tifffile.imwrite(buffer, RNG.integers(0, 4000, (64, 64, bands), np.uint16), photometric="minisblack", planarconfig="contig")
+        tifffile.imwrite(
+            buffer, RNG.integers(0, 4000, (64, 64, bands), np.uint16), photometric="minisblack", planarconfig="contig"
+        )
     return buffer.getvalue()
 
 
@@ -79,7 +83,9 @@ def image(bands, suffix):
     ],
 )
 def test_an_official_archive_is_fetched_read_and_previewed(serve, name, inside, bands, suffix):
-    files = {f"{inside}/{label}/{label}{n}.{suffix}": image(bands, suffix) for label in ("Forest", "River") for n in range(4)}
+    files = {
+        f"{inside}/{label}/{label}{n}.{suffix}": image(bands, suffix) for label in ("Forest", "River") for n in range(4)
+    }
     serve(name, zipped(files | {f"{inside.split('/')[0]}/readme.txt": b""}))
     shown = []
     fetch(name, lambda what, done, total: shown.append(done / total))
@@ -121,12 +127,22 @@ def test_an_archive_cannot_write_outside_its_folder(serve, data, tmp_path):
 
 def test_phoenix_chips_have_magnitude_and_phase_and_are_cropped_not_scaled(data):
     chips = {}
-    for number, (target, side, angle) in enumerate((t, s, a) for t, s in (("bmp2_tank", 128), ("t72_tank", 158)) for a in (15, 17)):
-        lines = ["", "[PhoenixHeaderVer01.04]", "PhoenixHeaderLength= 00300", f"NumberOfColumns= {side}", f"NumberOfRows= {side}"]
+    for number, (target, side, angle) in enumerate(
+        (t, s, a) for t, s in (("bmp2_tank", 128), ("t72_tank", 158)) for a in (15, 17)
+    ):
+        lines = [
+            "",
+            "[PhoenixHeaderVer01.04]",
+            "PhoenixHeaderLength= 00300",
+            f"NumberOfColumns= {side}",
+            f"NumberOfRows= {side}",
+        ]
         header = "\n".join([*lines, f"TargetType= {target}", f"DesiredDepression= {angle}", "[EndofPhoenixHeader]"])
         chips[target, angle] = RNG.random((2, side, side)).astype(">f4")
         (data / "mstar" / "TARGETS").mkdir(parents=True, exist_ok=True)
-        (data / "mstar" / "TARGETS" / f"HB0{number}.015").write_bytes(header.ljust(300).encode() + chips[target, angle].tobytes())
+        (data / "mstar" / "TARGETS" / f"HB0{number}.015").write_bytes(
+            header.ljust(300).encode() + chips[target, angle].tobytes()
+        )
     found = dataset.build(locate.list_source("mstar"))
     framed = found.sample(found.test[1], found.framing(96), found.classes).pixels
     assert (found.classes, found.look(2).names) == (("BMP2", "T72"), ("magnitude", "phase"))

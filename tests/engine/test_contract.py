@@ -17,7 +17,11 @@ from xaicore import UserError, catalog
 @pytest.mark.parametrize("method", [*catalog.METHODS, "tests.toys:input_times_gradient"])
 def test_method_is_repeatable_and_leaves_everything_as_it_was(method, bands):
     model, x = toys.convolutional(bands).train(), torch.randn(bands, 24, 32)
-    weights, before, draws = copy.deepcopy(model.state_dict()), x.clone(), (np.random.get_state()[2], torch.get_rng_state())
+    weights, before, draws = (
+        copy.deepcopy(model.state_dict()),
+        x.clone(),
+        (np.random.get_state()[2], torch.get_rng_state()),
+    )
     first = xaicore.explain(model, x, method, seed=3)
     with torch.no_grad():
         again = xaicore.explain(model, x, method, seed=3)
@@ -61,7 +65,9 @@ def test_hirescam_finds_a_layer_in_each_family(name, options):
 
 def test_a_layer_can_be_named():
     model, x = toys.convolutional(), torch.randn(3, 32, 32)
-    assert not np.allclose(xaicore.explain(model, x, "gradcam", layer="2").map, xaicore.explain(model, x, "gradcam").map)
+    assert not np.allclose(
+        xaicore.explain(model, x, "gradcam", layer="2").map, xaicore.explain(model, x, "gradcam").map
+    )
     with pytest.raises(UserError, match="Unknown spatial layer"):
         xaicore.explain(model, x, "hirescam", layer="nowhere")
 

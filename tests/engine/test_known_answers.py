@@ -40,7 +40,9 @@ def test_saliency_of_a_linear_model_is_perfectly_stable_and_noise_is_not(linear)
 
 def test_edges_ignore_the_weights_and_gradients_do_not(linear):
     model, x, _ = linear
-    edges, shap = (xaicore.score(model, x, xaicore.explain(model, x, m), "randomization") for m in ("edges", "gradientshap"))
+    edges, shap = (
+        xaicore.score(model, x, xaicore.explain(model, x, m), "randomization") for m in ("edges", "gradientshap")
+    )
     assert edges.value == pytest.approx(1)
     assert abs(shap.value) < 0.15
 
@@ -54,7 +56,9 @@ def test_path_methods_give_the_exact_map(linear, method):
 def test_occlusion_counts_each_drop_once(linear):
     model, x, exact = linear
     made = xaicore.explain(model, x, "occlusion", window=0.25, stride=0.25).map
-    assert made.reshape(4, 6, 4, 6).sum(axis=(1, 3)) == pytest.approx(exact.reshape(4, 6, 4, 6).sum(axis=(1, 3)), abs=1e-4)
+    assert made.reshape(4, 6, 4, 6).sum(axis=(1, 3)) == pytest.approx(
+        exact.reshape(4, 6, 4, 6).sum(axis=(1, 3)), abs=1e-4
+    )
 
 
 def test_lime_is_in_logits_for_each_pixel(linear):
@@ -121,5 +125,13 @@ def test_faithfulness_equals_that_of_quantus_over_a_one_band_grid():
     )
     cells = made.map.reshape(1, 1, 6, 4, 6, 4).sum(axis=(3, 5))
     np.random.seed(seed_for(0, "faithfulness_regions"))
-    theirs = metric(Masked().eval(), np.ones((1, 1, 6, 6), np.float32), np.array([made.target]), cells, channel_first=True, softmax=False, device="cpu")
+    theirs = metric(
+        Masked().eval(),
+        np.ones((1, 1, 6, 6), np.float32),
+        np.array([made.target]),
+        cells,
+        channel_first=True,
+        softmax=False,
+        device="cpu",
+    )
     assert xaicore.score(model, x, made, "faithfulness_regions").value == pytest.approx(theirs[0], abs=1e-3)

@@ -18,7 +18,9 @@ from xaicore.records import Cell, Head
 
 SETTINGS = config.resolve(toys.FAST, {"randomization": {"depths": 3}, "robustness": {"draws": 2}})
 RNG = np.random.default_rng(0)
-HEADS = [Head(seed, RNG.normal(size=(4, 16)).astype("f4"), RNG.normal(0, 0.01, 4).astype("f4"), 0, 0, 0) for seed in range(3)]
+HEADS = [
+    Head(seed, RNG.normal(size=(4, 16)).astype("f4"), RNG.normal(0, 0.01, 4).astype("f4"), 0, 0, 0) for seed in range(3)
+]
 X = torch.from_numpy(RNG.normal(size=(3, 24, 24)).astype("f4"))
 REGION = np.indices((24, 24))[0] < 9
 

@@ -31,7 +31,12 @@ def test_weights_and_drawings_equal_those_of_the_lime_package(segmenter):
     run = superpixels.run_lime(model_of(module), Sample("a", 2, "key", picture), segmenter)
 
     def classify(images):
-        return module(torch.tensor(np.stack([pixels.normalise(i, HALF, HALF) for i in images]))).double().softmax(1).numpy()
+        return (
+            module(torch.tensor(np.stack([pixels.normalise(i, HALF, HALF) for i in images])))
+            .double()
+            .softmax(1)
+            .numpy()
+        )
 
     theirs = LimeImageExplainer(random_state=seed_for("key", "explorer")).explain_instance(
         picture, classify, (2,), hide_color=0, top_labels=None, num_samples=200, segmentation_fn=lambda _: run.segments
@@ -59,7 +64,10 @@ def test_the_culprit_is_just_what_misleads_the_model():
 
 def test_execute_keeps_its_work_across_a_stop_and_leaves_the_file_alone(tmp_path):
     folder = toys.write_folder(tmp_path / "squares")
-    precompute.run(toys.study(folder, model="mobilenet", images=9, seeds=1, methods=["edges"], metrics=["complexity"]), file := tmp_path / "r.duckdb")
+    precompute.run(
+        toys.study(folder, model="mobilenet", images=9, seeds=1, methods=["edges"], metrics=["complexity"]),
+        file := tmp_path / "r.duckdb",
+    )
     before = file.read_bytes()
 
     def stop_in_the_second(what, done, total):
@@ -80,7 +88,9 @@ def test_execute_keeps_its_work_across_a_stop_and_leaves_the_file_alone(tmp_path
 @pytest.mark.parametrize("count", [1, 3, 8, 40])
 def test_any_number_of_images_is_placed_with_like_near_like(count):
     groups = np.arange(count) % 2
-    points = collection.in_two_dimensions((np.random.default_rng(0).normal(size=(count, 300)) + 5 * groups[:, None]).astype("f4"))
+    points = collection.in_two_dimensions(
+        (np.random.default_rng(0).normal(size=(count, 300)) + 5 * groups[:, None]).astype("f4")
+    )
     distances = np.linalg.norm(points[:, None] - points, axis=2)
     assert points.shape == (count, 2)
     assert distances[0, groups == 0].mean() <= distances[0].mean()

@@ -37,15 +37,28 @@ def xaibench(tmp_path, monkeypatch, capsys):
 def test_from_a_folder_to_a_report(xaibench, tmp_path):
     toys.write_folder(tmp_path / "squares", names=["[bold]blue", "green", "red"])
     (tmp_path / "squares" / "red" / "notes.txt").touch()
-    status, printed = xaibench("run --data squares --model tests.toys:by_colour --images 2 --methods lime saliency --metrics complexity --mean -0.1 --std 1")
+    status, printed = xaibench(
+        "run --data squares --model tests.toys:by_colour --images 2 --methods lime saliency "
+        "--metrics complexity --mean -0.1 --std 1"
+    )
     assert status == 0
-    for words in ("3 classes: [bold]blue 6", "sizes 32×32", "left out 1", "4 scores to compute, about", "saliency", "Too few images"):
+    for words in (
+        "3 classes: [bold]blue 6",
+        "sizes 32×32",
+        "left out 1",
+        "4 scores to compute, about",
+        "saliency",
+        "Too few images",
+    ):
         assert words in printed
     assert tomllib.loads(xaibench("study")[1])["mean"] == [-0.1]
     assert xaibench("report --out r.html --title <b>Mine --weights complexity=3 --no-images")[0] == 0
     assert "&lt;b&gt;Mine" in (tmp_path / "r.html").read_text()
     assert xaibench("export --out copy.duckdb --no-images")[0] == 0
-    assert "3 images, 3 classified correctly" in xaibench("lime --data squares --model tests.toys:by_colour --only red --images 3")[1]
+    assert (
+        "3 images, 3 classified correctly"
+        in xaibench("lime --data squares --model tests.toys:by_colour --only red --images 3")[1]
+    )
 
 
 @pytest.mark.parametrize(
@@ -103,7 +116,14 @@ def test_a_checkpoint_that_holds_code_is_refused(tmp_path):
         own.read_checkpoint(tmp_path / "whole.pt")
 
 
-@pytest.mark.parametrize(("text", "words"), [("imags = 3", "Did you mean 'images'"), ("[lim]", "Did you mean 'lime'"), ("[lime]\nsamples = 'many'", "whole number")])
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("imags = 3", "Did you mean 'images'"),
+        ("[lim]", "Did you mean 'lime'"),
+        ("[lime]\nsamples = 'many'", "whole number"),
+    ],
+)
 def test_a_study_file_is_checked(tmp_path, text, words):
     (tmp_path / "study.toml").write_text(text)
     with pytest.raises(UserError, match=words):

@@ -43,7 +43,9 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_scores(undisturbed, t
     study, expected = undisturbed
     rng, file, left = random.Random(0), tmp_path / "r.duckdb", []
     for blow in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL):
-        with subprocess.Popen(command(study, file), cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as run:
+        with subprocess.Popen(
+            command(study, file), cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        ) as run:
             left.append(next(line for line in run.stdout if "to compute" in line))
             log, sizes = Path(f"{file}.work.wal"), set()
             writes = rng.randint(6, 12)
@@ -75,7 +77,10 @@ def test_two_workers_of_which_one_dies_end_with_the_same_scores(undisturbed, tmp
                     workers[0].kill()
 
             outcome = precompute.run(
-                precompute.Study.from_toml(study), tmp_path / "r.duckdb", scheduler=cluster.scheduler_address, progress=kill_one
+                precompute.Study.from_toml(study),
+                tmp_path / "r.duckdb",
+                scheduler=cluster.scheduler_address,
+                progress=kill_one,
             )
             assert (workers[0].wait(), workers[1].poll(), outcome.passes) == (-9, None, 0)
         finally:

@@ -173,6 +173,9 @@ def test_an_export_keeps_all_scores_and_no_image_drawing_or_path(run, tmp_path):
 def test_heads_on_a_pretrained_backbone_and_the_paper_preset(folder, tmp_path, sql):
     study = precompute.Study(folder, "mobilenet", "paper", images=1, seeds=2, size=32, costly_images=0)
     precompute.run(study, tmp_path / "r.duckdb")
-    assert sql("SELECT study, seed, test_images FROM accuracy ORDER BY seed") == [("paper-32px", 0, 9), ("paper-32px", 1, 9)]
+    assert sql("SELECT study, seed, test_images FROM accuracy ORDER BY seed") == [
+        ("paper-32px", 0, 9),
+        ("paper-32px", 1, 9),
+    ]
     assert {method for (method,) in sql("SELECT method FROM ranks")} == set(catalog.PAPER_METHODS)
     assert sql("SELECT count(DISTINCT weight) FROM heads") == [(2,)]

@@ -1,8 +1,7 @@
 import hashlib
 import io
-import zlib
-
 import shutil
+import zlib
 from pathlib import Path
 
 import duckdb
@@ -46,7 +45,9 @@ def test_the_ranks_view_agrees_with_the_pages(tmp_path, seed):
         read = results.cube(results.studies()[0])
     assert np.array_equal(read.values, scores.values, equal_nan=True)
     expected = {(m, name): r[0].mean() for m, each in stats.compare(read).items() for name, r in each.ranks.items()}
-    viewed = {(metric, method): rank for metric, method, rank in sql(path, "SELECT metric, method, mean_rank FROM ranks")}
+    viewed = {
+        (metric, method): rank for metric, method, rank in sql(path, "SELECT metric, method, mean_rank FROM ranks")
+    }
     assert viewed == pytest.approx(expected)
 
 
@@ -173,4 +174,6 @@ def test_the_shipped_file_holds_no_pixels_of_real_datasets():
         for study in results.studies(scored=True):
             query = "SELECT 1 FROM file.explanations WHERE study = ? AND method = 'edges' AND map IS NOT NULL"
             assert bool(results.rows(query, study.id)) == (study.classifier.dataset == "planted")
-        assert not results.rows("SELECT 1 FROM file.cells WHERE failed OR isnan(value) OR (value IS NULL) = (reason IS NULL)")
+        assert not results.rows(
+            "SELECT 1 FROM file.cells WHERE failed OR isnan(value) OR (value IS NULL) = (reason IS NULL)"
+        )

@@ -96,7 +96,12 @@ def radar(analysis: Analysis, standing: Standing) -> Chart:
         .add_params(picked),
         plot(names).mark_text(color=_INK, fontSize=12, fontWeight="bold").encode(text="text:N"),
         plot(ends).mark_text(color=_INK, fontSize=10, align="left", dx=7).encode(text="text:N"),
-    ).properties(width=360, height=365, autosize=alt.AutoSizeParams("fit", "padding"), description="Radar chart of each method's rank on each quality")
+    ).properties(
+        width=360,
+        height=365,
+        autosize=alt.AutoSizeParams("fit", "padding"),
+        description="Radar chart of each method's rank on each quality",
+    )
 
 
 def spread(analysis: Analysis, metric: str) -> Chart:
