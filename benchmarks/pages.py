@@ -26,7 +26,8 @@ def inflate(file: Path) -> int:
         rows = connection.execute("SELECT count(*) FROM cells WHERE study = ?", [study]).fetchone()[0]
         copies = f"range(1, {1_000_000 // rows + 2}) t(n)"
         connection.execute(
-            f"""INSERT INTO images SELECT * EXCLUDE n REPLACE (name || '#' || n AS name, position + 10000 * n AS position)
+            f"""INSERT INTO images SELECT * EXCLUDE n REPLACE (name || '#' || n AS name,
+            position + 10000 * n AS position)
             FROM images, {copies} WHERE classifier = ? AND name IN (SELECT image FROM cells)""",
             [classifier],
         )

@@ -184,6 +184,7 @@ def lime(
     segmenters: Names = None,
     images: int = 100,
     size: int | None = None,
+    checkpoint: str | None = None,
     device: str = "auto",
 ) -> None:
     """Precompute the LIME explorer into a results file.
@@ -197,9 +198,10 @@ def lime(
         segmenters: quickshift (the default), slic or felzenszwalb.
         images: How many of each class, up to 100.
         size: As for run.
+        checkpoint: As for run. An own model's other options go in the TOML file.
         device: auto, cpu, cuda, cuda:1 or mps.
     """
-    described = _overridden(study, {"data": data, "model": model, "size": size})
+    described = _overridden(study, {"data": data, "model": model, "size": size, "checkpoint": checkpoint})
     from precompute.explorer import precompute
 
     precompute(described, results, only or [], segmenters or ["quickshift"], images, device)
@@ -279,6 +281,7 @@ def fetch(dataset: str, /) -> None:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     interrupts = []
 
     def interrupt(number: int, frame: object) -> None:

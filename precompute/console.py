@@ -65,11 +65,9 @@ def progress_bar() -> Iterator[Progress]:
 
 def print_ranks(path: Path, studies: list[str]) -> None:
     with Results(path) as results:
-        accuracy = results.accuracy()["mean"]
         for study in (study for study in results.studies() if study.id in studies):
-            classifier = study.classifier
-            say(f"\n{classifier.dataset}, {classifier.model}, {study.name}: accuracy {accuracy[classifier.id]:.1%}")
             analysis = verdict.analyse(results, study)
+            say(f"\n{study.address}: accuracy {analysis.accuracy:.1%}")
             if not analysis.compared:
                 continue
             if standing := analysis.decide():

@@ -23,6 +23,8 @@ from xaicore.ui import wording
 
 
 def _model(name: str, results: Path | None, device: str) -> models.Model:
+    if config.names_function(name) or name.startswith("hf-hub:"):
+        raise UserError("This command takes ImageNet models and stored classifiers. For your own, use xaicore.explain.")
     if "/" not in name:
         return models.imagenet(name, device)
     with reader.Results(reader.choose(results)) as opened:
@@ -57,7 +59,7 @@ def _one(
     progress: Progress,
 ) -> None:
     raster = read_image(image)
-    framed, notes = pixels.frame_upload(raster, model.framing, str(image))
+    framed, notes = pixels.frame_upload(raster, model.framing, model.look, str(image))
     sitting = Sitting(model, framed)
     requests = [Request(method, sitting.predicted, confidence) for method in dict.fromkeys(methods)]
     sitting.explain(requests, lambda _, *counts: progress(image.name, *counts))

@@ -66,7 +66,7 @@ def _recipe(study: Study, prepared: Prepared, counts: dict[str, int], earlier: d
     data = prepared.data if prepared.data in catalog.DATASETS else Path(prepared.data).expanduser().resolve().name
     recipe: dict[str, Any] = {"data": [data], "model": [prepared.model], "preset": study.preset}
     for key, names in (("methods", methods_of(study)), ("metrics", metrics_of(study))):
-        recipe[key] = list(dict.fromkeys([*earlier.get(key, ()), *names]))
+        recipe[key] = list(dict.fromkeys([*earlier.get(key, ()), *(names if counts["images"] else ())]))
     recipe |= {key: max(value, earlier.get(key, 0)) for key, value in counts.items()}
     recipe |= {key: Path(file).name for key in ("masks", "checkpoint") if (file := getattr(study, key))}
     recipe |= {key: value for key in ("size", "layer") if (value := getattr(study, key))}

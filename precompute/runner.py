@@ -18,6 +18,7 @@ from xaicore.engine import randomise
 from xaicore.errors import Stopped, UserError
 from xaicore.records import Finished, Progress, silent
 from xaicore.store.writer import Writer
+from xaicore.verdict import plural
 
 _SECONDS_TO_FINISH = 2
 
@@ -119,17 +120,11 @@ class _Work:
         self.looked = dict.fromkeys(self.plans, 0) if until_settled else {}
         self.done = 0.0
         for each in plans:
-            classifier, seeds = each.prepared.classifier, len(each.prepared.heads)
-            cells = sum(map(len, each.missing.values()))
+            cells, took = sum(map(len, each.missing.values())), config.describe_duration(self._left(each))
             say(
-                f"{classifier.dataset}, {classifier.model}, {each.stored.name}: {each.images} images "
-                f"({each.costly_images} with the costly metrics) at {classifier.framing.size} px, "
-                f"{seeds} seed{'s' * (seeds > 1)}. "
-                + (
-                    f"{cells:,} scores to compute, about {config.describe_duration(self._left(each))} here."
-                    if cells
-                    else "Nothing to compute."
-                )
+                f"{each.stored.address}: {plural(each.images, 'image')} ({each.costly_images} with the costly metrics) "
+                f"at {each.prepared.classifier.framing.size} px, {plural(len(each.prepared.heads), 'seed')}. "
+                + (f"{plural(cells, 'score')} to compute, about {took} here." if cells else "Nothing to compute.")
             )
             self._look(each)
         self.total = sum(map(self._left, plans))
@@ -194,9 +189,10 @@ class _Work:
             if (doubt := stats.look_at(images)) is None:
                 continue
             cube = self.writer.read.cube(each.stored).first(images)
-            standing = stats.decide(stats.compare(cube), stats.equal_weights(cube), doubt=doubt)
+            standing = stats.decide(
+                stats.compare(cube), stats.equal_weights(cube, each.stored.recipe["metrics"]), doubt=doubt
+            )
             if standing and standing.winner:
-                name = f"{each.prepared.classifier.dataset}, {each.prepared.classifier.model}"
-                self.say(f"{name}: settled after {images} images, for {standing.winner}.")
+                self.say(f"{each.stored.address}: settled after {images} images, for {standing.winner}.")
                 self.done += self._left(each)
                 each.missing.clear()

@@ -198,8 +198,9 @@ def decide(
     )
 
 
-def equal_weights(cube: Cube) -> dict[str, float]:
-    return {metric: 1.0 for metric in catalog.RANKED if metric in cube.metrics}
+def equal_weights(cube: Cube, asked: Sequence[str] = ()) -> dict[str, float]:
+    """A metric that was ``asked`` for counts even with no image, and then stands in the way of a winner."""
+    return {metric: 1.0 for metric in catalog.RANKED if metric in (*cube.metrics, *asked)}
 
 
 def look_at(images: int) -> float | None:

@@ -34,7 +34,8 @@ class Analysis:
     """Methods that have no score at all."""
 
     def weights(self, given: Weights | None = None) -> dict[str, float]:
-        return {metric: (given or {}).get(metric, 1.0) for metric in stats.equal_weights(self.cube)}
+        counted = stats.equal_weights(self.cube, self.study.recipe.get("metrics", ()))
+        return {metric: (given or {}).get(metric, 1.0) for metric in counted}
 
     def decide(self, weights: Weights | None = None) -> Standing | None:
         return stats.decide(self.compared, self.weights(weights))
@@ -109,7 +110,7 @@ def _certainty(standing: Standing) -> tuple[str, str]:
     if standing.winner:
         return (
             f"Use {leader}.",
-            f"It is the best all-rounder of {len(standing.overall)} methods, and stays {stays}.",
+            f"It has the best overall rank of {len(standing.overall)} methods, and stays {stays}.",
         )
     rivals = joined([label(name) for name in standing.rivals] or ["the next"], "or")
     return (
@@ -165,6 +166,9 @@ def tell(analysis: Analysis, weights: Weights | None = None) -> Verdict:
     if useless and standing.winner:
         headline = f"{label(standing.winner)} ranks first, but is no better than random where it matters most."
     sentences = [certainty, *_strengths(analysis, standing), *_cost(analysis, standing.leader), *controls]
+    if len(standing.metrics) < len(catalog.RANKED):
+        counted = joined(catalog.METRICS[metric].label for metric in standing.metrics)
+        sentences.append(f"This rests on {len(standing.metrics)} of the six qualities: {counted}.")
     if analysis.left_out:
         sentences.append(f"{joined(map(label, analysis.left_out))} gave no score on this model, and takes no rank.")
     if analysis.accuracy < WEAK_ACCURACY:

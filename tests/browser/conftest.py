@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=120_000)
+PATIENCE = 1000 * int(os.environ.get("BROWSER_SECONDS", 120))
+expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture(scope="package")
@@ -60,7 +61,7 @@ def visit(browser, tmp_path):
 
     def opening(link, width=1440, **options):
         page = browser.new_page(viewport={"width": width, "height": 900}, **options)
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(PATIENCE)
         page.route(re.compile(r"^(?!http://127\.0\.0\.1)"), watch)
         page.goto(link)
         pages.append(page)

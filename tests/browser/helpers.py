@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 def settled(page):
     """Every page ends by saying which file it shows."""
-    expect(page.get_by_text("Showing ").last).to_be_visible()
+    expect(page.get_by_text("Showing ").or_(page.get_by_test_id("stException")).last).to_contain_text("Showing ")
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     return page
 

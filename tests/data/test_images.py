@@ -18,8 +18,9 @@ from scipy import ndimage
 from xaicore import UserError
 from xaicore.data import pixels, regions
 from xaicore.data.images import read_image
-from xaicore.records import Framing
+from xaicore.records import Framing, Look
 
+PHOTO, PLAIN = Framing(32, 3), Look()
 RNG = np.random.default_rng(0)
 RGB = ndimage.zoom(RNG.integers(0, 256, (3, 4, 3)).astype(np.uint8), (16, 16, 1), order=1)
 GREY = RGB[..., 0]
@@ -47,8 +48,8 @@ def turned(orientation, undo):
     return saved(Image.fromarray(RGB).transpose(undo), exif=exif)
 
 
-def seen(data, framing=Framing(32, 3)):  # noqa: B008
-    return pixels.as_float(pixels.frame_upload(read_image(data, "file"), framing, "file")[0])
+def seen(data, framing=PHOTO, look=PLAIN):
+    return pixels.as_float(pixels.frame_upload(read_image(data, "file"), framing, look, "file")[0])
 
 
 T = Image.Transpose
@@ -123,9 +124,15 @@ def test_thirteen_bands_keep_their_values(data):
 
 
 def test_sensor_values_for_a_photo_model_are_stretched_and_said_to_be():
-    framed, notes = pixels.frame_upload(read_image(tiff(SENSOR[..., :3], photometric="rgb"), "f"), Framing(64, 3), "f")
+    framed, notes = pixels.frame_upload(read_image(tiff(SENSOR[..., :3], photometric="rgb"), "f"), PHOTO, PLAIN, "f")
     assert framed.mean() == pytest.approx(0.5, abs=0.05)
     assert "stretched" in notes[0]
+
+
+def test_a_radar_chip_is_the_same_at_any_depth_and_in_colour():
+    radar = (Framing(32, 1, sensor=True), Look(high=(240.0,)))
+    for form in (saved(GREY.astype(np.uint16) * 257), tiff(GREY / np.float32(255)), saved(np.dstack([GREY] * 3))):
+        assert np.array_equal(seen(form, *radar), seen(saved(GREY), *radar))
 
 
 def test_no_data_becomes_blank():

@@ -1,4 +1,3 @@
-import os
 import time
 import tomllib
 from pathlib import Path
@@ -110,6 +109,14 @@ def test_until_settled_stops_at_the_first_look_that_has_a_winner(run, sql):
     assert run({"until_settled": True}, **lopsided).cells == 0
 
 
+def test_no_winner_is_named_while_a_metric_has_no_image(run, tmp_path):
+    methods = ["tests.toys:input_times_gradient", "saliency"]
+    run(methods=methods, metrics=["complexity", "robustness"], images=12, costly_images=0)
+    with Results(tmp_path / "r.duckdb") as results:
+        analysis = verdict.analyse(results, results.studies()[0])
+    assert (analysis.decide().winner, analysis.decide({"robustness": 0}).winner) == (None, methods[0])
+
+
 def test_masks_replace_the_otsu_region(run, folder, sql, tmp_path):
     for colour in toys.COLOURS:
         (tmp_path / "masks" / colour).mkdir(parents=True)
@@ -149,7 +156,7 @@ def test_the_stored_recipe_reproduces_the_study(run, tmp_path):
 def test_a_refusal_names_the_fix_and_writes_nothing(run, tmp_path, changes, words):
     with pytest.raises(UserError, match=words):
         run(**changes)
-    assert os.listdir(tmp_path) == ["squares"]
+    assert list(tmp_path.iterdir()) == [tmp_path / "squares"]
 
 
 def test_an_export_keeps_all_scores_and_no_image_drawing_or_path(run, tmp_path):

@@ -5,7 +5,7 @@ from PIL import Image
 
 from xaicore.data.raster import Raster
 from xaicore.errors import UserError
-from xaicore.records import Framing
+from xaicore.records import Framing, Look
 
 
 def frame(raster: Raster, framing: Framing) -> np.ndarray:
@@ -24,7 +24,7 @@ def frame(raster: Raster, framing: Framing) -> np.ndarray:
     return values if framing.sensor or values.dtype == np.uint8 else values.clip(0, 1)
 
 
-def frame_upload(raster: Raster, framing: Framing, name: str) -> tuple[np.ndarray, list[str]]:
+def frame_upload(raster: Raster, framing: Framing, look: Look, name: str) -> tuple[np.ndarray, list[str]]:
     """Frame a lone image for any classifier, with a sentence on each thing that was done to it."""
     height, width, bands = raster.values.shape
     notes = []
@@ -37,6 +37,8 @@ def frame_upload(raster: Raster, framing: Framing, name: str) -> tuple[np.ndarra
         )
     if not np.isfinite(raster.values).any():
         raise UserError(f"{name} has no data: every pixel is marked as missing.")
+    if framing.sensor and 1 < max(look.high) <= 255 and raster.eight_bit is not None:
+        raster = Raster(raster.eight_bit, 255)  # an 8-bit chip, saved at another depth
     if not framing.sensor and raster.kind != "picture":
         low, high = np.nanpercentile(raster.values, (2, 98))
         raster = Raster(((raster.values.astype(np.float32) - low) / ((high - low) or 1)).clip(0, 1), 1.0)

@@ -99,7 +99,7 @@ def radar(analysis: Analysis, standing: Standing) -> Chart:
     ).properties(
         width=360,
         height=365,
-        autosize=alt.AutoSizeParams("fit", "padding"),
+        autosize=alt.AutoSizeParams(type="fit", contains="padding"),
         description="Radar chart of each method's rank on each quality",
     )
 

@@ -23,7 +23,7 @@ def _registered(name: str) -> Any:
 
 def mount(name: str, data: dict[str, Any], received: Callable[[dict[str, Any]], None]) -> None:
     def changed() -> None:
-        if value := st.session_state[name].get("value"):
+        if value := st.session_state[name].get("sent"):
             received(value)
 
-    _registered(name)(key=name, data=data, on_value_change=changed)
+    _registered(name)(key=name, data=data, on_sent_change=changed)  # Streamlit unwraps a state named "value"

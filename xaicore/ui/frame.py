@@ -98,7 +98,7 @@ def page(name: str, lead: str = "", follow: bool = True) -> Iterator[Results]:
         yield results
     except UserError as error:
         complain(error)
-        return
+        st.stop()
     say("Showing the study that ships with XAI Bench." if shipped else f"Showing {path.name}.", "note")
     if follow and not shipped:
         _follow(results)

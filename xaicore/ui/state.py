@@ -1,6 +1,7 @@
 """The reader's choices, kept in the address so that a copied link opens the same view."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 from urllib.parse import urlencode
@@ -9,6 +10,7 @@ import streamlit as st
 
 T = TypeVar("T")
 
+_LAG_SECONDS = 3
 _CARRIED = ("key", "study", "methods", "weights")
 """These follow the reader from page to page."""
 
@@ -20,7 +22,7 @@ def _view() -> dict[str, str]:
 def sync(page: str) -> None:
     """Take the view from the address, unless a widget has just changed it and the address lags behind."""
     view, address = _view(), st.query_params.to_dict()
-    touched = st.session_state.pop("touched", False)
+    touched = time.monotonic() < st.session_state.get("touched", -math.inf) + _LAG_SECONDS
     if st.session_state.get("page") != page:
         view = {name: view[name] for name in _CARRIED if name in view} | address
     elif not touched and address:
@@ -37,7 +39,7 @@ def get(name: str, default: str = "") -> str:
 def put(**values: object) -> None:
     """None and the empty text remove a choice."""
     view = _view() | {name: "" if value is None else str(value) for name, value in values.items()}
-    st.session_state.update(view={name: value for name, value in view.items() if value}, touched=True)
+    st.session_state.update(view={name: value for name, value in view.items() if value}, touched=time.monotonic())
     st.query_params.from_dict(_view())
 
 

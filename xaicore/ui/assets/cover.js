@@ -35,7 +35,7 @@ export default function ({ data, parentElement, setStateValue }) {
     if (!canvas.start) return;
     const box = dragged(event);
     canvas.start = null;
-    if (Math.min(box[2] - box[0], box[3] - box[1]) > 0.02) setStateValue("value", { box, at: Date.now() });
+    if (Math.min(box[2] - box[0], box[3] - box[1]) > 0.02) setStateValue("sent", { box, at: Date.now() });
     else draw();
   };
 }

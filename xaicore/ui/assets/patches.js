@@ -33,6 +33,6 @@ export default function ({ data, parentElement, setStateValue }) {
     const label = labels[cell(event.clientY - box.top, box.height) * side + cell(event.clientX - box.left, box.width)];
     if (!canvas.off.delete(label)) canvas.off.add(label);
     draw();
-    setStateValue("value", { hidden: [...canvas.off], at: Date.now() });
+    setStateValue("sent", { hidden: [...canvas.off], at: Date.now() });
   };
 }

@@ -4,7 +4,7 @@ export default function ({ data, parentElement, setStateValue }) {
     const button = document.createElement("button");
     button.className = tile.classes;
     button.title = tile.words;
-    button.onclick = () => setStateValue("value", { name: tile.name, at: Date.now() });
+    button.onclick = () => setStateValue("sent", { name: tile.name, at: Date.now() });
     const image = new Image();
     image.src = tile.source;
     image.alt = tile.words;

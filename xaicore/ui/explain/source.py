@@ -81,6 +81,6 @@ def pick(results: Results) -> Source | None:
             else Raster(getattr(skimage.data, example)(), 255)
         )
         model = _load(results, name, classifier)
-        source = Source(key, model, *pixels.frame_upload(raster, model.framing, label))
+        source = Source(key, model, *pixels.frame_upload(raster, model.framing, model.look, label))
     st.session_state["source"] = source
     return source

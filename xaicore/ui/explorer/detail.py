@@ -117,7 +117,7 @@ def _show(shown: Collection, sample: Sample, run: LimeRun, style: Style, below: 
             _hide(sample, np.unique(run.segments[style.mask(sample, run) <= 0]).tolist())
         if st.button("Reset", disabled=not usable):
             _hide(sample, [])
-    with st.container() if culprit else st.empty():
+    with st.container():  # always there, so that what follows keeps its place
         if culprit:
             _find_culprit(shown, sample, run)
     asked = state.get("hide").split(",") if state.get("image") == sample.name and usable else []
