@@ -32,9 +32,12 @@ with frame.page("about", LEAD) as results:
         )
         widgets.table(paper.accuracy(results))
         if "focalnet" not in {study.classifier.model for study in studies}:
-            frame.say("FocalNet was not run. Where its pretrained weights can be downloaded, this adds it:")
+            frame.say(
+                "FocalNet was not run. Where its pretrained weights can be downloaded, this adds it to results.duckdb:"
+            )
             st.code(
-                "xaibench run --data ucmerced eurosat mstar --model focalnet --images 21 --costly-images 10",
+                "xaibench export --out results.duckdb\n" * frame.is_shipped(results.path)
+                + "xaibench run --data ucmerced eurosat mstar --model focalnet --images 21 --costly-images 10",
                 None,
                 wrap_lines=True,
             )

@@ -63,7 +63,10 @@ def _name(study: Study, prepared: Prepared, taken: set[str]) -> str:
 
 def _recipe(study: Study, prepared: Prepared, counts: dict[str, int], earlier: dict[str, Any]) -> dict[str, Any]:
     """The study file for everything run under this study so far. Files go by their names alone."""
-    data = prepared.data if prepared.data in catalog.DATASETS else Path(prepared.data).expanduser().resolve().name
+    data = prepared.data
+    if data not in catalog.DATASETS:
+        data = Path(data).expanduser().resolve().name
+        data = "./" * (data in catalog.DATASETS) + data  # a folder that is called like a named dataset
     recipe: dict[str, Any] = {"data": [data], "model": [prepared.model], "preset": study.preset}
     for key, names in (("methods", methods_of(study)), ("metrics", metrics_of(study))):
         recipe[key] = list(dict.fromkeys([*earlier.get(key, ()), *(names if counts["images"] else ())]))
@@ -75,52 +78,59 @@ def _recipe(study: Study, prepared: Prepared, counts: dict[str, int], earlier: d
     return recipe | theirs | {owner: dict(options) for owner, options in study.settings.items()}
 
 
-def _agreeing(first: Settings, second: Settings) -> set[str]:
-    return {owner for owner in first.keys() & second.keys() if first[owner] == second[owner]}
+def _differing(first: Settings, second: Settings) -> set[str]:
+    return {owner for owner in first.keys() & second.keys() if first[owner] != second[owner]}
+
+
+def _continued(study: Study, prepared: Prepared, settings: Settings, stored: list[StoredStudy]) -> StoredStudy:
+    """The stored study with these settings, or a new one."""
+    classifier = prepared.classifier
+    siblings = [s for s in reversed(stored) if s.classifier.id == classifier.id]
+    if same := next((s for s in siblings if not _differing(s.settings, settings)), None):
+        return same
+    taken = {
+        s.name for s in stored if (s.classifier.dataset, s.classifier.model) == (classifier.dataset, classifier.model)
+    }
+    new = StoredStudy(identity(classifier.id, settings), _name(study, prepared, taken), classifier, 0, {}, {}, [])
+    # When only someone's own method was edited, it is ranked beside the same methods as before.
+    before = next((s for s in siblings if all(map(config.names_function, _differing(s.settings, settings)))), None)
+    return replace(before, id=new.id, name=new.name) if before else new
+
+
+def _borrow(stored: StoredStudy, prepared: Prepared, writer: Writer) -> None:
+    """Take over the cells that other studies of this classifier computed under the same settings."""
+    recipe = stored.recipe
+    for sibling in writer.read.studies():
+        if sibling.classifier.id != stored.classifier.id or sibling.id == stored.id:
+            continue
+        alike = sibling.settings.keys() - _differing(sibling.settings, stored.settings)
+        methods = [method for method in recipe["methods"] if method in alike]
+        for costly, images in ((False, recipe["images"]), (True, recipe["costly_images"])):
+            metrics = [m for m in recipe["metrics"] if m in alike and catalog.METRICS[m].costly == costly]
+            names = [item.name for item in prepared.dataset.test[:images]]
+            writer.borrow(stored.id, sibling.id, methods, metrics, names, stored.seeds)
 
 
 def make(study: Study, prepared: Prepared, writer: Writer) -> Plan:
-    """Find the stored study that this one continues, or start one."""
-    classifier, dataset, preset = prepared.classifier, prepared.dataset, config.PRESETS[study.preset]
+    dataset, preset = prepared.dataset, config.PRESETS[study.preset]
     asked = next(n for n in (study.images, preset.images, dataset.sample_size) if n is not None)
     images = min(asked, len(dataset.test))
     costly = min(images, next(n for n in (study.costly_images, preset.costly_images, images) if n is not None))
-    settings, seeds = _settings(study, dataset.name), len(prepared.heads)
-    namesakes = [
-        s
-        for s in writer.read.studies()
-        if (s.classifier.dataset, s.classifier.model) == (dataset.name, classifier.model)
-    ]
-    siblings = [s for s in namesakes if s.classifier.id == classifier.id]
-    same = next((s for s in siblings if _agreeing(s.settings, settings) == s.settings.keys() & settings.keys()), None)
-    name = _name(study, prepared, {s.name for s in namesakes})
-    earlier = same or StoredStudy(identity(classifier.id, settings), name, classifier, seeds, {}, {}, [])
+    settings, seeds, known = _settings(study, dataset.name), len(prepared.heads), writer.read.studies()
+    earlier = _continued(study, prepared, settings, known)
     stored = replace(
         earlier,
         seeds=max(seeds, earlier.seeds),
         settings=earlier.settings | settings,
         recipe=_recipe(study, prepared, {"images": images, "costly_images": costly, "seeds": seeds}, earlier.recipe),
     )
-    if stored != same:
+    if stored not in known:
         writer.save_study(stored)
+    _borrow(stored, prepared, writer)
+    cells = [Cell(s, method, m) for method in methods_of(study) for s in range(seeds) for m in metrics_of(study)]
     names = [item.name for item in dataset.test[:images]]
-    for sibling in (s for s in siblings if s is not same):
-        alike = _agreeing(sibling.settings, settings)
-        methods = [method for method in methods_of(study) if method in alike]
-        for is_costly, prefix in ((False, names), (True, names[:costly])):
-            metrics = [m for m in metrics_of(study) if m in alike and catalog.METRICS[m].costly == is_costly]
-            writer.borrow(stored.id, sibling.id, methods, metrics, prefix, seeds)
-    cells = [
-        Cell(s, method, metric) for method in methods_of(study) for s in range(seeds) for metric in metrics_of(study)
-    ]
-    return Plan(
-        prepared,
-        stored,
-        settings,
-        images,
-        costly,
-        _missing(cells, names, costly, writer.read.finished(stored.id)),
-    )
+    missing = _missing(cells, names, costly, writer.read.finished(stored.id))
+    return Plan(prepared, stored, settings, images, costly, missing)
 
 
 def _missing(

@@ -20,7 +20,7 @@ from xaicore.records import Finished, Progress, silent
 from xaicore.store.writer import Writer
 from xaicore.verdict import plural
 
-_SECONDS_TO_FINISH = 2
+_SECONDS_TO_FINISH = 3
 
 
 @dataclass
@@ -82,6 +82,8 @@ def run(
                 plans.append(plan.make(study, prepared, writer))
                 outcome.studies.append(plans[-1].stored.id)
                 writer.publish(when_due=True)
+            if plans[0].images:
+                writer.open_with(plans[0].stored.id)
             work = _Work(plans, writer, outcome, until_settled, progress, say)
             if client:
                 backbones = {p.prepared.classifier.id: p.prepared.backbone for p in plans}

@@ -10,8 +10,8 @@ from xaicore import stats
 NAN = np.nan
 
 
-def decide(scores, **more):
-    return stats.decide(stats.compare(scores, **more), stats.equal_weights(scores))
+def decide(scores):
+    return stats.decide(stats.compare(scores), stats.equal_weights(scores))
 
 
 @given(st.lists(st.integers(0, 3), min_size=1, max_size=8))
@@ -83,9 +83,7 @@ def test_a_winner_needs_ten_images(images, winner):
 @pytest.mark.parametrize(("methods", "metrics", "images"), [(2, 1, 10), (2, 1, 40), (2, 3, 10), (6, 6, 21)])
 def test_equal_methods_yield_a_winner_in_at_most_five_percent(methods, metrics, images):
     rng, studies = np.random.default_rng(0), 1500 if metrics == 1 else 400
-    winners = sum(
-        decide(noise(rng, methods, metrics, images), resamples=500).winner is not None for _ in range(studies)
-    )
+    winners = sum(decide(noise(rng, methods, metrics, images)).winner is not None for _ in range(studies))
     print(f"{methods} methods, {metrics} metrics, {images} images: {winners / studies:.1%}")
     assert winners / studies <= 0.05
 
@@ -96,7 +94,7 @@ def test_looking_again_and_again_stays_within_five_percent():
     assert looks == [10, 20, 40, 80, 160]
 
     def settles(scores):
-        firsts = ((stats.compare(scores.first(count), resamples=500), stats.look_at(count)) for count in looks)
+        firsts = ((stats.compare(scores.first(count)), stats.look_at(count)) for count in looks)
         return any(
             stats.decide(compared, stats.equal_weights(scores), doubt=doubt).winner for compared, doubt in firsts
         )

@@ -31,7 +31,7 @@ def test_clear_winner(analyse):
     told = verdict.tell(analyse(clear()))
     assert told.headline == "Use LIME."
     sure, weak, cost, control, extent = told.sentences
-    assert extent == "This rests on 3 of the six qualities: Stable, Faithful, On target."
+    assert extent == "This rests on 3 of the six qualities: Stable, Faithful and On target."
     assert "first in 100% of 2,000" in sure
     assert "weakest at “stays the same when the image barely changes” (rank 2)" in weak
     assert "1.5 seconds and 200 runs" in cost

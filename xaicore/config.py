@@ -211,11 +211,11 @@ class Study:
     @classmethod
     def from_toml(cls, path: Path | str) -> "Study":
         """Read a study file. Relative paths in it start from the file's folder."""
-        path = Path(path)
+        path = Path(path).absolute()
         try:
             table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except (OSError, ValueError) as error:
-            raise UserError(f"Cannot read {path} as a TOML file in UTF-8: {error}") from error
+            raise UserError(f"Cannot read {path.name} as a TOML file in UTF-8: {error}") from error
         keys = [entry.name for entry in fields(cls) if entry.name != "settings"]
         sections = {name: value for name, value in table.items() if isinstance(value, dict)}
         plain = {name.replace("-", "_"): value for name, value in table.items() if name not in sections}

@@ -107,21 +107,21 @@ def shared_ranks(losses: np.ndarray) -> np.ndarray:
     return (len(losses) + 1 + ahead - behind) / 2
 
 
-def _resample(cube: Cube, resamples: int) -> np.ndarray:
+def _resample(cube: Cube) -> np.ndarray:
     """How often each image is drawn. The costly prefix and the rest are drawn separately."""
     costly = cube.tried[[catalog.METRICS[name].costly for name in cube.metrics]].any(axis=(0, 1, 2))
-    counts = np.ones((resamples + 1, len(cube.images)))
+    counts = np.ones((RESAMPLES + 1, len(cube.images)))
     rng = np.random.default_rng(0)
     for group in (costly, ~costly):
         if size := int(group.sum()):
-            drawn = rng.integers(0, size, (resamples, size)) + size * np.arange(resamples)[:, None]
-            counts[1:, group] = np.bincount(drawn.ravel(), minlength=resamples * size).reshape(-1, size)
+            drawn = rng.integers(0, size, (RESAMPLES, size)) + size * np.arange(RESAMPLES)[:, None]
+            counts[1:, group] = np.bincount(drawn.ravel(), minlength=RESAMPLES * size).reshape(-1, size)
     return counts
 
 
-def compare(cube: Cube, only: Sequence[str] | None = None, resamples: int = RESAMPLES) -> dict[str, Comparison]:
+def compare(cube: Cube, only: Sequence[str] | None = None) -> dict[str, Comparison]:
     """For each metric that has scores. ``only`` limits the methods; controls are always shown."""
-    counts = _resample(cube, resamples)
+    counts = _resample(cube)
     wanted = np.array([only is None or name in (*only, *catalog.CONTROLS) for name in cube.methods], bool)
     control = np.array([name in catalog.CONTROLS for name in cube.methods], bool)
     found = {}

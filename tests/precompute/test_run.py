@@ -12,6 +12,7 @@ from tests import toys
 from xaicore import UserError, catalog, verdict
 from xaicore.store import export
 from xaicore.store.reader import Results
+from xaicore.ui import wording
 
 CHEAP = {"methods": ["saliency", "lime"], "metrics": ["faithfulness", "complexity"]}
 
@@ -62,6 +63,33 @@ def test_changed_settings_make_a_new_study_that_borrows_what_still_holds(run, sq
     assert run(**CHEAP, settings=toys.FAST | {"lime": {"samples": 30}}).cells == 4 * 2
     by_study = "SELECT method, count(DISTINCT study), count(DISTINCT value) FROM scores WHERE metric = 'complexity'"
     assert sql(f"{by_study} GROUP BY 1 ORDER BY 1") == [("lime", 2, 8), ("saliency", 2, 4)]
+
+
+def test_an_edited_method_is_ranked_beside_the_same_methods_and_shown_first(run, tmp_path):
+    mine = "tests.toys:input_times_gradient"
+    run(**CHEAP)
+    for power in (1, 3):
+        assert run(methods=[mine], metrics=CHEAP["metrics"], settings=toys.FAST | {mine: {"power": power}}).cells == 8
+    with Results(tmp_path / "r.duckdb") as results:
+        latest, _ = results.studies(scored=True)
+        assert (latest.name, latest.recipe[mine]) == ("standard-custom-2", {"power": 3})
+        assert verdict.analyse(results, latest).ranked == ["lime", "saliency", mine]
+
+
+def test_tables_state_the_images_that_all_methods_have(run, tmp_path):
+    run(**CHEAP)
+    run(methods=["gradcam"], metrics=CHEAP["metrics"], images=3)
+    with Results(tmp_path / "r.duckdb") as results:
+        told = wording.extent(verdict.analyse(results, results.studies()[0]))
+    assert told == "3 images at 32 pixels. More have been scored, but not for every method."
+
+
+def test_a_folder_called_like_a_named_dataset_stays_a_folder_in_the_recipe(run, tmp_path, monkeypatch):
+    run(data=toys.write_folder(tmp_path / "mstar"), **CHEAP)
+    with Results(tmp_path / "r.duckdb") as results:
+        (tmp_path / "study.toml").write_text(tomli_w.dumps(results.studies()[0].recipe))
+    monkeypatch.chdir(tmp_path)
+    assert precompute.run(precompute.Study.from_toml("study.toml"), "r.duckdb").cells == 0
 
 
 def test_changed_pixels_or_size_never_mix_with_old_cells(run, folder, sql):

@@ -142,6 +142,9 @@ def test_leftover_work_does_not_overwrite_a_replaced_file(stranded, tmp_path):
         ("cannot open '/home/ann/my data/w.bin'", "cannot open 'w.bin'"),
         (r"C:\Users\Ann\w.bin is gone", "w.bin is gone"),
         ("~/models/w.bin", "w.bin"),
+        ("file:///home/ann/w.bin", "w.bin"),
+        ("weights:/home/o'brien/w.bin", "weights:w.bin"),
+        ("loss / n / 2 at https://example.org/a/b", "loss / n / 2 at https://example.org/a/b"),
         ("hf-hub:owner/name and dog/1.png, 1/6 or 2/3", "hf-hub:owner/name and dog/1.png, 1/6 or 2/3"),
     ],
 )
@@ -155,7 +158,7 @@ def test_format_1_opens_whole(tmp_path):
     assert hashlib.sha256(fixture.read_bytes()).hexdigest()[:12] == "5bcb7bd4718b"
     with Writer(shutil.copy(fixture, tmp_path / "old.duckdb")) as writer:
         results = writer.read
-        (study,) = results.studies()
+        (study,) = results.studies(scored=True)
         analysis = verdict.analyse(results, study)
         assert (study.address, analysis.cube.values.shape) == ("planted/mobilenet/quick", (12, 8, 2, 2))
         assert [head.weight.shape for head in results.heads(study.classifier.id)] == [(4, 1280)] * 2

@@ -82,7 +82,7 @@ def export(results: Results, out: Path, images: bool = True, small: bool = False
             ):
                 schema.create(target)
                 note = SUBSET if small else results.meta("maps")
-                put(target, "meta", 1, [("maps", note)] if note else [])
+                put(target, "meta", 1, [("maps", note), ("latest", results.meta("latest"))])
                 for table in list(schema.TABLES)[1:]:
                     source.execute(f"SELECT * FROM file.{table}")
                     while rows := source.fetchmany(200 if table == "pictures" else _ROWS_AT_ONCE):

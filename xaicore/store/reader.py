@@ -114,8 +114,9 @@ class Results:
             ]
 
     def studies(self, scored: bool = False) -> list[StoredStudy]:
-        """In the order of their first run. ``scored`` leaves out those that have only an accuracy so far."""
-        where = "WHERE id IN (SELECT study FROM file.cells)" * scored
+        """In the order of their first run. ``scored`` gives those with scores, led by that of the latest run."""
+        latest = f"id <> {schema.quoted(self.meta('latest'))}"
+        where = f"WHERE id IN (SELECT study FROM file.cells) ORDER BY {latest}, rowid" if scored else "ORDER BY rowid"
         with self._reading():
             classifiers = self.classifiers()
             return [

@@ -89,6 +89,12 @@ class Writer(WorkFile):
                     [(study.id, study.name, study.classifier.id, study.seeds, *texts)],
                 )
 
+    def open_with(self, study: str) -> None:
+        """Make it the study that the dashboard and the report show first."""
+        if self.read.meta("latest") != study:
+            with self.change() as connection:
+                put(connection, "meta", 1, [("latest", study)])
+
     def add(self, study: str, image: str, finished: Finished) -> None:
         maps = [
             (

@@ -48,14 +48,14 @@ def show(results: Results, analysis: Analysis, order: Sequence[str], bands: Sequ
             state.put(metric=metric)
             st.rerun()
         scores, parts = stats.by_image(analysis.cube, method, metric), []
+        every = stats.best_first(analysis.cube, method, metric)  # a small file lacks the maps of some
+        titles = {every[-1]: "Worst", every[0]: "Best"} if every else {}
         count = min(_EACH_END, (len(order) + 1) // 2)
         for place in dict.fromkeys([*range(count), *range(len(order) - count, len(order))]):
             image = order[place]
             shown = gallery.exhibit(results, analysis.study, image, bands)
             row = shown.of_seed(shown.seeds[0]).get(method)
-            title = (
-                "Best" if place == 0 else "Worst" if place == len(order) - 1 else "Good" if place < count else "Poor"
-            )
+            title = titles.get(image, "Good" if place < count else "Poor")
             link = state.link("gallery", study=analysis.study.address, method=method, metric=metric, image=image)
             parts.append(
                 markup.figure(

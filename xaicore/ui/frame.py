@@ -31,6 +31,10 @@ def is_shared() -> bool:
     return bool(os.environ.get("XAIBENCH_SHARED"))
 
 
+def is_shipped(path: Path) -> bool:
+    return path == reader.SHIPPED.absolute()
+
+
 def admit() -> None:
     st.set_page_config(layout="wide")
     key = os.environ.get("XAIBENCH_KEY", "")
@@ -75,8 +79,8 @@ def analysis(results: Results, study: StoredStudy, only: Sequence[str] | None) -
 
 
 @st.fragment(run_every=5)
-def _follow(results: Results) -> None:
-    if reader.stamp(results.path) != results.stamp:
+def _follow(path: Path, stamp: str) -> None:
+    if reader.stamp(path) != stamp:
         st.rerun()
 
 
@@ -92,13 +96,12 @@ def page(name: str, lead: str = "", follow: bool = True) -> Iterator[Results]:
         say(lead)
     given = os.environ.get("XAIBENCH_RESULTS")
     path = reader.choose(Path(given) if given else None)
-    shipped = path == reader.SHIPPED.absolute()
+    stamp = reader.stamp(path)
+    if follow and not is_shipped(path):
+        _follow(path, stamp)
     try:
-        results = _open(path, reader.stamp(path))
-        yield results
+        yield _open(path, stamp)
     except UserError as error:
         complain(error)
         st.stop()
-    say("Showing the study that ships with XAI Bench." if shipped else f"Showing {path.name}.", "note")
-    if follow and not shipped:
-        _follow(results)
+    say("Showing the study that ships with XAI Bench." if is_shipped(path) else f"Showing {path.name}.", "note")

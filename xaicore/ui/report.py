@@ -32,6 +32,8 @@ def _section(results: Results, analysis: Analysis, weights: Weights, images: boo
         section["ranks"] = tables.ranks(analysis, standing).html()
     for image in list(results.pictured(analysis.study.id))[:_EXAMPLES]:
         shown = gallery.exhibit(results, analysis.study, image, images=images)
+        if not shown.seeds:
+            continue
         parts = shown.context()[:1] + shown.heatmaps(shown.seeds[0], only=analysis.ranked)
         section["examples"].append((shown.answer(shown.seeds[0]), markup.figures(parts, "small")))
     return section

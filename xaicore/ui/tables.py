@@ -179,7 +179,7 @@ def across(analyses: Sequence[Analysis], weights: Weights) -> Table:
     for analysis, standing in decided:
         cells = [_rank(standing.overall.get(name), len(standing.overall), 2) for name in methods]
         accuracy = f"Accuracy {analysis.accuracy:.0%}" + " (weak)" * (analysis.accuracy < verdict.WEAK_ACCURACY)
-        counts = f"{len(analysis.cube.images)} images at {analysis.study.classifier.framing.size} px"
+        counts = wording.extent(analysis)
         rows.append(
             [
                 Entry(wording.study_name(analysis.study), f"{accuracy}; {counts}"),
@@ -190,7 +190,7 @@ def across(analyses: Sequence[Analysis], weights: Weights) -> Table:
         numbers.append(
             {
                 "study": analysis.study.address,
-                "images": len(analysis.cube.images),
+                "extent": counts,
                 **standing.overall,
                 "winner": standing.winner,
             }

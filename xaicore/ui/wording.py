@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from xaicore import catalog
 from xaicore.records import Classifier, StoredStudy
-from xaicore.verdict import WEAK_ACCURACY, Analysis, plural
+from xaicore.verdict import WEAK_ACCURACY, Analysis, joined, plural
 
 INTRODUCTION = (
     "Heatmaps claim to show why an image classifier gave its answer, but the methods that make them disagree. "
@@ -22,12 +22,15 @@ def classifier_name(classifier: Classifier) -> str:
 
 
 def named(classifiers: Iterable[Classifier]) -> dict[str, Classifier]:
-    """As dataset/model, with more only where two would be called the same."""
+    """As dataset/model, with more only where two would be called the same. The later one keeps the name."""
     found: dict[str, Classifier] = {}
     for each in classifiers:
         short = f"{each.dataset}/{each.model}"
-        names = (short, f"{short}/{each.framing.size}px", f"{short}/{each.id}")
-        found[next(name for name in names if name not in found)] = each
+        other_size = short in found and found[short].framing.size != each.framing.size
+        name = f"{short}/{each.framing.size}px" if other_size else short
+        if name in found:  # the pixels or the training changed since
+            found[f"{name}/earlier-{found[name].id[:6]}"] = found[name]
+        found[name] = each
     return found
 
 
@@ -51,12 +54,21 @@ def subject(analysis: Analysis) -> str:
 
 
 def extent(analysis: Analysis) -> str:
-    """The image count and size that every table states."""
-    cube = analysis.cube
-    costly = int(cube.tried[[catalog.METRICS[name].costly for name in cube.metrics]].any(axis=(0, 1, 2)).sum())
-    fewer = f" ({costly} for Stable and Model-aware)" if 0 < costly < len(cube.images) else ""
-    runs = "" if analysis.study.classifier.own else f", {plural(len(cube.seeds), 'training run')}"
-    return f"{plural(len(cube.images), 'image')}{fewer} at {analysis.study.classifier.framing.size} pixels{runs}."
+    """The image count and size that every table states: of what all methods have scores for."""
+    cube, size = analysis.cube, analysis.study.classifier.framing.size
+    compared = [
+        each for each in analysis.compared.values() if each.metric in catalog.RANKED
+    ] or analysis.compared.values()
+    images, seeds = max((e.images for e in compared), default=0), max((len(e.seeds) for e in compared), default=0)
+    fewer: dict[int, list[str]] = {}
+    for each in (each for each in compared if each.images < images):
+        fewer.setdefault(each.images, []).append(catalog.METRICS[each.metric].label)
+    aside = "; ".join(f"{count} for {joined(labels)}" for count, labels in fewer.items())
+    runs = "" if analysis.study.classifier.own else f", {plural(seeds, 'training run')}"
+    more = " More have been scored, but not for every method." * (
+        (images, seeds) != (len(cube.images), len(cube.seeds))
+    )
+    return f"{plural(images, 'image')}{f' ({aside})' * bool(aside)} at {size} pixels{runs}.{more}"
 
 
 def direction(metric: str) -> str:

@@ -7,7 +7,7 @@ from xaicore.data import previews
 from xaicore.data.regions import SEGMENTERS
 from xaicore.errors import UserError
 from xaicore.live import jobs, superpixels
-from xaicore.live.collection import Collection, Style
+from xaicore.live.collection import IMAGES, Collection, Style
 from xaicore.records import Classifier
 from xaicore.store.reader import Results
 from xaicore.ui import frame, state, widgets, wording
@@ -40,9 +40,7 @@ def pick(results: Results) -> Collection:
     )
     named = {name: each for name, each in wording.named(classifiers.values()).items() if each.dataset == dataset}
     first = next((name for key, _, _ in stored for name, each in named.items() if each.id == key), None)
-    hint = (
-        "MobileNetV3 and ResNet-18 are many times faster than the others. 'xaibench lime' adds any model to this list."
-    )
+    hint = "MobileNetV3 and ResNet-18 are many times faster than the others. These are the open results file's."
     classifier = named[
         state.select(
             "Classifier",
@@ -147,3 +145,9 @@ def status(shown: Collection) -> None:
         )
     elif any(sample.pixels is None for sample in shown.samples):
         widgets.offer_images(shown.classifier)
+    if shown.classifier.dataset not in catalog.DATASETS and len(shown.samples) < IMAGES:
+        frame.say(
+            f"The results file holds {plural(len(shown.samples), 'image')} of this class. For up to {IMAGES}, run "
+            "'xaibench lime' with the same --data and --model as the study.",
+            "note",
+        )
