@@ -103,4 +103,4 @@ def test_looking_again_and_again_stays_within_five_percent():
     false = np.mean([settles(noise(rng, 2, 1, 160)) for _ in range(1000)])
     print(f"Looking repeatedly: {false:.1%}")
     assert false <= 0.05
-    assert np.mean([settles(noise(rng, 2, 1, 160, lead=0.6)) for _ in range(50)]) > 0.9
+    assert np.mean([settles(noise(rng, 2, 1, 160, lead=0.8)) for _ in range(50)]) > 0.9

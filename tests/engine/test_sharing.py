@@ -83,7 +83,12 @@ def test_batches_shrink_when_memory_runs_out():
 
 @pytest.mark.parametrize(
     ("name", "options"),
-    [("convnext_atto", {}), ("vit_tiny_patch16_224", {"img_size": 32, "depth": 2}), ("focalnet_tiny_srf", {})],
+    [
+        ("convnext_atto", {}),
+        ("vit_tiny_patch16_224", {"img_size": 32, "depth": 2}),
+        ("focalnet_tiny_srf", {}),
+        ("vgg11", {}),
+    ],
 )
 def test_tuning_keeps_the_function_and_randomising_reaches_every_weight(name, options):
     model, images = timm.create_model(name, num_classes=0, **options).eval(), torch.randn(3, 3, 32, 32)

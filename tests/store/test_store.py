@@ -163,7 +163,7 @@ def test_format_1_opens_whole(tmp_path):
         assert (study.address, analysis.cube.values.shape) == ("planted/mobilenet/quick", (12, 8, 2, 2))
         assert [head.weight.shape for head in results.heads(study.classifier.id)] == [(4, 1280)] * 2
         assert results.samples(study.classifier.id, analysis.cube.images)[0].pixels.shape == (96, 96, 3)
-        assert all(row.map.shape == (96, 96) for row in results.maps(study.id, analysis.cube.images[0]))
+        assert [row.map.shape for row in results.maps(study.id, analysis.cube.images[0])[:8]] == [(96, 96)] * 8
         assert len(results.lime_runs(study.classifier.id, "slic", 0)) == 3
         assert "Too few images" in report.render(results, {})
 

@@ -6,6 +6,7 @@ import os
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from xaicore.data.folders import SPLITS, composed
 from xaicore.data.masks import draw_box, with_mask
@@ -75,7 +76,7 @@ def _rows(text: str, path: Path) -> list[tuple[int, dict[str, str]]]:
     raise UserError(f"{path} needs a header row with the columns 'path' and 'label'.")
 
 
-def _body(reader: "csv.Reader", columns: list[str], path: Path) -> list[tuple[int, dict[str, str]]]:
+def _body(reader: Any, columns: list[str], path: Path) -> list[tuple[int, dict[str, str]]]:
     if twice := next((name for name in columns if name and columns.count(name) > 1), None):
         raise UserError(f"{path.name} has two columns that could be the {twice}. Rename or remove one.")
     rows = []

@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -55,7 +55,8 @@ class Probe:
         self.backbone, self.x, self.watch = backbone, x, watch
         self.cuts: set[int] = set()
         """Stages whose inputs are kept in passing, because a randomised backbone will start there."""
-        self._below, self._start = (below, start) if below and start else (None, 0)
+        self._below: Probe | None = below if start else None
+        self._start = start if below else 0
         self._last = len(backbone.stages)
         self._features = _cache(_FEATURE_BYTES)
         self._activations = _cache(_ACTIVATION_BYTES)
@@ -70,7 +71,7 @@ class Probe:
         return self._features if stop == self._last else self._activations
 
     def _after(self, stop: int, keep: np.ndarray, keys: list[bytes], fill: np.ndarray | None) -> list[Answer]:
-        found = {key: self._store(stop).get((stop, key)) for key in keys}
+        found: dict[bytes, Any] = {key: self._store(stop).get((stop, key)) for key in keys}
         missing = list({key: index for index, key in enumerate(keys) if found[key] is None}.values())
 
         def work(part: slice) -> None:

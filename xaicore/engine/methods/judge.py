@@ -40,6 +40,8 @@ def _fills(x: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[str, np.nd
     yield "random noise", rng.uniform(low, high, x.shape).astype(x.dtype)
     for value, name in ((-2, "a very dark tone"), (2, "a very bright tone")):
         yield name, np.full_like(x, value)
+    # On a uniform image, noise within its own range is as plain as the fills above.
+    yield "strong random noise", rng.normal(0, 2, x.shape).astype(x.dtype)
 
 
 def judge_for(subject: Subject, confidence: float, rng: np.random.Generator) -> tuple[Judge | None, str | None]:

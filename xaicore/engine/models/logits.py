@@ -9,6 +9,9 @@ from xaicore.errors import UserError
 class Logits(nn.Module):
     """N×classes from the user's model. ``scale`` and ``shift`` first undo a normalisation it does not want."""
 
+    scale: Tensor | None
+    shift: Tensor
+
     def __init__(self, model: nn.Module, scale: Tensor | None = None, shift: Tensor | None = None) -> None:
         super().__init__()
         self.model = model

@@ -4,8 +4,10 @@ import platform
 from collections import OrderedDict
 
 import torch
+from timm.models.vgg import ConvMlp
 from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
+from torch.nn import functional
 
 
 class PointwiseLinear(nn.Linear):
@@ -21,6 +23,26 @@ class PointwiseLinear(nn.Linear):
         rows = input.reshape(1, -1, 1, self.in_features).permute(0, 3, 1, 2)
         product = torch.mkldnn_convolution(rows, self.weight[..., None, None], self.bias, (0, 0), (1, 1), (1, 1), 1)
         return product.permute(0, 2, 3, 1).reshape(*input.shape[:-1], self.out_features)
+
+
+class _FoldedMlp(ConvMlp):
+    """VGG's first dense layer takes a 7×7 map, so timm enlarges a smaller one.
+
+    Enlarging is linear, and folding it into the weights saves a third of the whole pass at 96 px.
+    """
+
+    fc1: nn.Conv2d
+    _folded_for: tuple[int, ...] = ()
+
+    def forward(self, x: Tensor) -> Tensor:
+        weight = self.fc1.weight
+        if max(x.shape[2:]) >= weight.shape[2]:
+            return super().forward(x)
+        if self._folded_for != (key := (weight.data_ptr(), *x.shape[2:])):  # a randomised copy has other weights
+            rows, columns = (functional.adaptive_avg_pool1d(torch.eye(n), weight.shape[2]).to(x) for n in x.shape[2:])
+            folded = torch.einsum("oikl,hk,wl->oihw", weight.detach(), rows, columns)
+            self._folded, self._folded_for = folded.contiguous(memory_format=torch.channels_last), key
+        return self.act2(self.fc2(self.act1(functional.conv2d(x, self._folded, self.fc1.bias))))
 
 
 class _Embedding(nn.Module):
@@ -48,6 +70,8 @@ def tuned(model: nn.Module) -> nn.Module:
         for name in ("blocks", "norm", "fc_norm", "head"):
             setattr(model, name, nn.Identity())
         model = nn.Sequential(OrderedDict(embedding=_Embedding(model), **later))
+    if type(getattr(model, "pre_logits", None)) is ConvMlp:
+        model.pre_logits.__class__ = _FoldedMlp
     if torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64"):
         for module in model.modules():
             if type(module) is nn.Linear:
