@@ -52,10 +52,18 @@ with frame.page("gallery", "One image, and what each method claims the classifie
     shares = {name: row.bands for name, row in shown.of_seed(seed).items() if row.bands is not None}
     if classifier.framing.sensor and len(names) > 1 and shares:
         st.subheader("Which bands mattered", anchor=False)
+        lean = (
+            ""
+            if classifier.own
+            else (
+                " The classifier reuses its weights for red, green and blue across the "
+                "bands, so Saliency's shares repeat."
+            )
+        )
         widgets.chart(
             charts.bands(shares, names),
             "bands",
-            "For this image. The other methods treat all bands together.",
+            f"For this image. The other methods treat all bands together.{lean}",
         )
     if kept := results.meta("maps"):
         frame.say(kept, "note")

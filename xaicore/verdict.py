@@ -115,7 +115,8 @@ def _certainty(standing: Standing) -> tuple[str, str]:
     rivals = joined([label(name) for name in standing.rivals] or ["the next"], "or")
     return (
         "Too close to call.",
-        f"{leads}, but these images cannot tell {leader} from {rivals}: it comes {stays}.",
+        f"{leads}, but these images cannot tell {leader} from {rivals}: it comes {stays}, "
+        f"and a winner needs {stats.needed_share(standing.images):.1%}.",
     )
 
 

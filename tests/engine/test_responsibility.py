@@ -68,6 +68,11 @@ def test_the_budget_holds_and_the_mask_keeps_the_class(calls):
     assert model((x * torch.from_numpy(made.mask))[None]).argmax() == made.target
 
 
+def test_the_map_has_no_unit_and_does_not_add_up_by_luck():
+    model, x, _ = toys.linear(3)
+    assert xaicore.score(model, x, xaicore.explain(model, x), "axiomatic").value == 0.5
+
+
 def test_confidence_can_be_kept_too():
     model, x, _ = toys.linear(3)
     loose, sure = xaicore.explain(model, x), xaicore.explain(model, x, confidence=0.9)

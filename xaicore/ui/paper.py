@@ -68,7 +68,7 @@ def accuracy(results: Results) -> Table:
                 [
                     catalog.dataset_label(dataset),
                     catalog.model_label(model),
-                    f"{mean:.1f} ± {deviation:.1f}",
+                    f"{mean:.2f} ± {deviation:.2f}",
                     *cells,
                     agrees,
                 ]

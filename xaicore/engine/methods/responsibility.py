@@ -102,7 +102,8 @@ def explain(subject: Subject, settings: Options, seed: int) -> Iterator[Attribut
     # On a tiny image the cuts repeat and cost no calls, so the descents are counted too.
     for descent in range(max(1, limit // 14)):
         for _ in _descend(judge, heat, rng, limit, explore=descent % 2 == 1):
-            result = replace(result, map=heat / (descent + 1))
+            # Against an even spread. A total of a few units would match the logit's rise by luck, and "add up".
+            result = replace(result, map=heat * (heat.size / (descent + 1)))
             yield result
     if settings["mask"]:
         for mask, necessary in sufficiency.search(judge, result.map, settings["calls"], rng):
