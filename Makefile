@@ -1,4 +1,5 @@
 PYTHON ?= python3
+EXTENT ?= full
 BIN := .venv/bin
 
 .PHONY: setup run test lint bench study
@@ -27,4 +28,4 @@ bench: setup
 	$(BIN)/python benchmarks/speed.py $(OPTIONS)
 
 study: setup
-	PATH="$(CURDIR)/$(BIN):$$PATH" sh study/compute.sh $(OPTIONS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" sh study/compute.sh $(EXTENT) $(OPTIONS)

@@ -54,10 +54,16 @@ class Script:
             return self._lime(model, x, seed)
         if method == "occlusion":
             window, stride = (round(self.side * options[name]) for name in ("window", "stride"))
-            drops = attr.Occlusion(model).attribute(
-                inputs, (3, window, window), (3, stride, stride), target=self.target, perturbations_per_eval=BATCH
+            whole = self.logits(model, inputs)[0, self.target]
+
+            def change_a_pixel(images: Tensor) -> Tensor:  # windows at the edge are cut short
+                hidden = (images != x).any(dim=1).sum(dim=(1, 2)).clamp(min=1)
+                return (model(images)[:, self.target].double() - whole) / hidden
+
+            drops = attr.Occlusion(change_a_pixel).attribute(
+                inputs, (3, window, window), (3, stride, stride), perturbations_per_eval=BATCH
             )
-            return drops[0, 0].double().numpy() / window**2
+            return drops[0, 0].double().numpy()
         inputs.requires_grad_()
         if method == "saliency":
             made = attr.Saliency(model).attribute(inputs, self.target)

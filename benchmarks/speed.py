@@ -67,9 +67,9 @@ def theirs(results: Results, costly: int) -> tuple[list[dict[str, float]], dict[
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", default="ucmerced", help="a dataset of colour images")
-    parser.add_argument("--images", type=int, default=3)
-    parser.add_argument("--costly-images", type=int, default=1)
+    parser.add_argument("--data", default="eurosat-rgb", help="a dataset of colour images")
+    parser.add_argument("--images", type=int, default=5)
+    parser.add_argument("--costly-images", type=int, default=1, help="`standard` has 21 in 100 on this dataset")
     options = parser.parse_args()
     device.tune_process()  # for both sides
     study = precompute.Study(options.data, "convnext", methods=catalog.PAPER_METHODS, metrics=catalog.RANKED)
