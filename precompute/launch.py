@@ -76,6 +76,8 @@ def serve(results: Path | None, host: str, port: int | None, browser: bool, publ
         "client.showErrorDetails": "type",
         "client.showErrorLinks": "false",
         "runner.magicEnabled": "false",
+        # With torch loaded, a full collection after each redraw would starve the model's thread.
+        "runner.postScriptGC": "false",
         "theme.light.primaryColor": "#0072B2",
         "theme.dark.primaryColor": "#2E8FCB",
     }
