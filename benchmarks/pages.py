@@ -22,7 +22,7 @@ from xaicore.store.reader import SHIPPED
 
 def inflate(file: Path) -> int:
     with duckdb.connect(shutil.copy(SHIPPED, file)) as connection:
-        study, classifier = connection.execute("SELECT id, classifier FROM studies").fetchone()
+        study, classifier = connection.execute("SELECT id, classifier FROM studies JOIN meta ON value = id").fetchone()
         rows = connection.execute("SELECT count(*) FROM cells WHERE study = ?", [study]).fetchone()[0]
         copies = f"range(1, {1_000_000 // rows + 2}) t(n)"
         connection.execute(
