@@ -13,7 +13,7 @@ from uuid import uuid4
 from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 
 from precompute import provenance
-from precompute.task import Task
+from precompute.task import Delivery, Task
 from xaicore.engine import device as devices
 from xaicore.engine import randomise
 from xaicore.engine.backbone import Backbone
@@ -21,20 +21,14 @@ from xaicore.engine.scene import failed_rows
 from xaicore.errors import UserError, brief
 from xaicore.records import Finished
 
-Outcome = tuple[Task, Finished, dict[str, str] | None]
-"""With the provenance of whoever computed it."""
+_VERSION = version("xaibench")
 
 
 class _Models(WorkerPlugin):
     """The scheduler hands this to every worker, also to one that joins later or restarts."""
 
     def __init__(self, backbones: dict[str, Backbone], device: str, batch: int | None) -> None:
-        self.name, self.device, self.batch, self.version = (
-            f"xaibench-{uuid4()}",
-            device,
-            batch,
-            version("xaibench"),
-        )
+        self.name, self.device, self.batch, self.version = f"xaibench-{uuid4()}", device, batch, _VERSION
         self.names = {classifier: id(backbone) for classifier, backbone in backbones.items()}
         # Kept as bytes, so that the scheduler builds no model.
         self.packed = {
@@ -43,19 +37,17 @@ class _Models(WorkerPlugin):
         self.loaded: dict[int, Backbone] = {}
 
     def backbone(self, task: Task) -> Backbone:
-        if version("xaibench") != self.version:
-            raise UserError(f"A worker has xaibench {version('xaibench')}. Install {self.version} on all.")
+        if self.version != _VERSION:
+            raise UserError(f"A worker has xaibench {_VERSION}. Install {self.version} on all.")
         key = self.names[task.classifier.id]
         if key not in self.loaded:
             devices.tune_process()
             device = devices.pick(self.device)
             module, name, stages, layer = pickle.loads(self.packed[key])
-            batch = self.batch or devices.batch_size(device, task.classifier.framing.size**2)
-            self.loaded[key] = Backbone(
-                module.to(device), name, device, batch, max(1, batch // 2), stages, layer, pad=True
-            )
-        for other in self.loaded.keys() - {key}:
-            randomise.forget(self.loaded[other])
+            module, pixels = module.to(device), task.classifier.framing.size**2
+            self.loaded[key] = Backbone.sized(module, name, device, pixels, stages=stages, layer=layer, pad=True)
+            self.loaded[key].use_batch(self.batch)
+        randomise.keep_only(self.loaded[key], self.loaded.values())
         return self.loaded[key]
 
 
@@ -80,7 +72,7 @@ def compute(
     batch: int | None,
     watch: Callable[[], None],
     say: Callable[[str], None],
-) -> Iterator[Outcome]:
+) -> Iterator[Delivery]:
     models = _Models(backbones, device, batch)
     waiting: dict[Future, Task] = {}
     try:
@@ -96,7 +88,7 @@ def compute(
             watch()
             time.sleep(0.1)
             for future in [future for future in waiting if future.done()]:
-                yield from _outcomes(future, waiting.pop(future))
+                yield from _deliveries(future, waiting.pop(future))
     except UserError:
         raise
     except Exception as error:
@@ -107,7 +99,7 @@ def compute(
             client.unregister_worker_plugin(models.name)
 
 
-def _outcomes(future: Future, task: Task) -> Sequence[Outcome]:
+def _deliveries(future: Future, task: Task) -> Sequence[Delivery]:
     try:
         batches, source = future.result()
     except KilledWorker:

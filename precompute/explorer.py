@@ -34,7 +34,7 @@ def precompute(
                 if label not in classes:
                     raise unknown("class", label, classes)
             prepare.list_held_out(prepared, writer)
-            plan.make(study, prepared, writer)
+            plan.make(study, prepared, writer, {})
             for label in only or classes:
                 for segmenter in segmenters:
                     _one_class(prepared, writer, label, segmenter, images, progress)

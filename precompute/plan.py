@@ -48,7 +48,7 @@ def _settings(study: Study, dataset: str) -> Settings:
     settings = {k: v for k, v in study.settings_for(dataset).items() if not config.names_function(k)}
     for method in _READ_A_LAYER if study.layer else ():
         settings[method] = {"layer": study.layer}
-    return settings | own_settings(study)
+    return settings
 
 
 def _name(study: Study, prepared: Prepared, taken: set[str]) -> str:
@@ -111,12 +111,13 @@ def _borrow(stored: StoredStudy, prepared: Prepared, writer: Writer) -> None:
             writer.borrow(stored.id, sibling.id, methods, metrics, names, stored.seeds)
 
 
-def make(study: Study, prepared: Prepared, writer: Writer) -> Plan:
+def make(study: Study, prepared: Prepared, writer: Writer, theirs: Settings) -> Plan:
+    """``theirs`` is from ``own_settings``."""
     dataset, preset = prepared.dataset, config.PRESETS[study.preset]
     asked = next(n for n in (study.images, preset.images, dataset.sample_size) if n is not None)
     images = min(asked, len(dataset.test))
     costly = min(images, next(n for n in (study.costly_images, preset.costly_images, images) if n is not None))
-    settings, seeds, known = _settings(study, dataset.name), len(prepared.heads), writer.read.studies()
+    settings, seeds, known = _settings(study, dataset.name) | theirs, len(prepared.heads), writer.read.studies()
     earlier = _continued(study, prepared, settings, known)
     stored = replace(
         earlier,

@@ -10,7 +10,7 @@ from typing import Any
 
 from precompute import estimate, plan, prepare, provenance
 from precompute.plan import Plan
-from precompute.task import Task
+from precompute.task import Delivery, Task
 from xaicore import catalog, config, stats
 from xaicore.config import Study
 from xaicore.engine import device as devices
@@ -67,7 +67,7 @@ def run(
         progress(what, done, total)
 
     prepare.check_names(study)
-    plan.own_settings(study)
+    theirs = plan.own_settings(study)
     here = devices.pick("auto" if scheduler else device)
     outcome = Outcome()
     with ExitStack() as stack:
@@ -76,10 +76,9 @@ def run(
         try:
             plans = []
             for prepared in prepare.prepare(study, writer, here, watched, say):
-                if batch_size:
-                    prepared.backbone.batch = prepared.backbone.gradient_batch = batch_size
+                prepared.backbone.use_batch(batch_size)
                 prepare.list_held_out(prepared, writer)
-                plans.append(plan.make(study, prepared, writer))
+                plans.append(plan.make(study, prepared, writer, theirs))
                 outcome.studies.append(plans[-1].stored.id)
                 writer.publish(when_due=True)
             if plans[0].images:
@@ -149,14 +148,11 @@ class _Work:
                 each.missing[position],
             )
 
-    def compute_here(
-        self, watch: Callable[[], None], source: dict[str, str]
-    ) -> Iterator[tuple[Task, Finished, dict[str, str]]]:
+    def compute_here(self, watch: Callable[[], None], source: dict[str, str]) -> Iterator[Delivery]:
         backbones = {each.prepared.backbone for each in self.plans.values()}
         for task in self.tasks():
             backbone = self.plans[task.study].prepared.backbone
-            for other in backbones - {backbone}:
-                randomise.forget(other)
+            randomise.keep_only(backbone, backbones)
             before = replace(backbone.meter)
             try:
                 yield from ((task, finished, source) for finished in task.compute(backbone, watch))

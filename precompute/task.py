@@ -34,3 +34,7 @@ class Task:
             yield failed_rows(self.cells, error)
         else:
             yield from scene.compute(self.cells)
+
+
+Delivery = tuple[Task, Finished, dict[str, str] | None]
+"""Some of a task's cells, with the provenance of whoever computed them."""

@@ -12,7 +12,6 @@ from torch import Tensor, nn
 
 from xaicore import catalog, config
 from xaicore.data.regions import otsu
-from xaicore.engine import device as devices
 from xaicore.engine import metrics
 from xaicore.engine.backbone import Backbone
 from xaicore.engine.models.logits import Logits, refuse_squashed
@@ -50,8 +49,7 @@ def _scene(
     try:
         with torch.inference_mode(False):
             x = _input(model, x)
-            batch = devices.batch_size(x.device, x[0].numel())
-            backbone = Backbone(Logits(model).eval(), "own", x.device, batch, max(2, batch // 2), layer=layer)
+            backbone = Backbone.sized(Logits(model).eval(), "own", x.device, x[0].numel(), layer=layer)
             try:
                 scene = Scene(backbone, [NO_HEAD], x, int(seed), settings)
             except RuntimeError as error:

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from xaicore.engine.device import is_out_of_memory
+from xaicore.engine.device import batch_size, is_out_of_memory
 from xaicore.errors import UserError
 
 T = TypeVar("T")
@@ -46,6 +46,16 @@ class Backbone:
     lock: Any = field(default_factory=threading.RLock)
     """Visitors share a model, and a hook set by one would see another's pass."""
     memo: dict[object, Any] = field(default_factory=dict)
+
+    @classmethod
+    def sized(cls, module: nn.Module, name: str, device: torch.device, pixels: int, **more: Any) -> Self:
+        """With batches that suit the device, for images of so many pixels."""
+        batch = batch_size(device, pixels)
+        return cls(module, name, device, batch, max(2, batch // 2), **more)
+
+    def use_batch(self, size: int | None) -> None:
+        if size:
+            self.batch = self.gradient_batch = size
 
     @cached_property
     def _modules(self) -> list[nn.Module]:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -105,10 +105,11 @@ def cuts(backbone: Backbone, head: Head, x: Tensor, settings: Options) -> set[in
     return {_first_stage(backbone, names) for names, _ in plan} - {0, len(backbone.stages)}
 
 
-def forget(backbone: Backbone) -> None:
-    """Free the copies, which hold about twice the backbone's own weights."""
-    for key in [key for key, value in backbone.memo.items() if isinstance(value, Scrambled)]:
-        del backbone.memo[key]
+def keep_only(wanted: Backbone, backbones: Iterable[Backbone]) -> None:
+    """Free the copies of the other backbones. They hold about twice a backbone's own weights."""
+    for memo in (backbone.memo for backbone in backbones if backbone is not wanted):
+        for key in [key for key, value in memo.items() if isinstance(value, Scrambled)]:
+            del memo[key]
 
 
 def scrambled(backbone: Backbone, head: Head, x: Tensor, settings: Options) -> Iterator[Scrambled]:

@@ -12,7 +12,6 @@ from huggingface_hub import try_to_load_from_cache
 from torch import Tensor, nn
 
 from xaicore import catalog
-from xaicore.engine import device as devices
 from xaicore.engine.backbone import Backbone
 from xaicore.engine.models import stages
 from xaicore.errors import UserError, brief, unknown
@@ -83,8 +82,7 @@ def to_backbone(module: nn.Module, name: str, bands: int, size: int, device: tor
         raise UserError(
             f"{name} cannot take {bands}-band images of {size} pixels ({brief(error)}). Give its size with --size."
         ) from error
-    batch = devices.batch_size(device, size * size)
-    return Backbone(module.to(device), name, device, batch, max(2, batch // 2), tuple(names), pad=True)
+    return Backbone.sized(module.to(device), name, device, size * size, stages=tuple(names), pad=True)
 
 
 def for_bands(values: tuple[float, ...], bands: int) -> tuple[float, ...]:
