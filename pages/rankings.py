@@ -22,11 +22,12 @@ with frame.page(
 
     if measured := list(analysis.compared):
         st.subheader("Image by image", anchor=False)
-        first = "faithfulness" if "faithfulness" in measured else None
-        metric = state.select("Quality", "metric", measured, first, wording.metric_name, width=520)
+        metric = state.select(
+            "Quality", "metric", measured, wording.usual_metric(measured), wording.metric_name, width=520
+        )
         frame.say(f"{catalog.METRICS[metric].summary} {wording.lean(metric, analysis.study.classifier)}")
         note = "Each tick is one image (the first 300). The dot is the mean, and the bar its 95% range."
-        widgets.chart(charts.spread(analysis, metric), "spread", f"{note} {wording.extent(analysis)}")
+        widgets.chart(charts.spread(analysis, metric), "spread", f"{note} {wording.extent(analysis, [metric])}")
 
     if further := [metric for metric in measured if metric not in catalog.RANKED]:
         st.subheader("Further measures, outside the rank", anchor=False)

@@ -10,10 +10,11 @@ from xaicore import catalog
 from xaicore.errors import UserError, unknown
 from xaicore.store import export, reader
 from xaicore.ui import report
+from xaicore.verdict import joined
 
 
 def _weights(given: Sequence[str]) -> dict[str, float]:
-    weights = {}
+    weights = dict.fromkeys(catalog.RANKED, 1.0)
     for text in given:
         metric, _, number = text.partition("=")
         if metric not in catalog.RANKED:
@@ -21,6 +22,8 @@ def _weights(given: Sequence[str]) -> dict[str, float]:
         if not number.replace(".", "", 1).isdecimal():
             raise UserError(f"Cannot read the weight '{text}'. Write it as {metric}=2, with a number from 0 up.")
         weights[metric] = float(number)
+    if not any(weights.values()):
+        raise UserError("Give at least one quality a weight above 0.")
     return weights
 
 
@@ -28,13 +31,14 @@ def write_report(results: Path | None, out: Path, title: str, note: str, weights
     if out.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"The report is an HTML file. Give --out a name such as report.html, not {out.name}.")
     with reader.Results(reader.choose(results)) as opened:
-        page = report.render(opened, _weights(weights), title=title, note=note, images=images)
+        studies = opened.studies(scored=True)
+        page = report.render(opened, studies, _weights(weights), title=title, note=note, images=images)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_text(page, encoding="utf-8")
+        out.write_bytes(page.encode(errors="replace"))
     except OSError as error:
         raise UserError(f"Cannot write {out}: {error.strerror}.") from error
-    say(f"Wrote {out}")
+    say(f"Wrote {out}, on {joined(study.address for study in studies)}")
 
 
 def write_export(results: Path | None, out: Path, images: bool, small: bool) -> None:
@@ -49,4 +53,4 @@ def print_recipe(results: Path | None, name: str | None) -> None:
     matching = [key for key in studies if name in (None, key, key.rpartition("/")[0])]
     if len(matching) != 1:
         raise UserError(f"Name one of these studies: {', '.join(matching or studies)}")
-    say(tomli_w.dumps(studies[matching[0]].recipe).rstrip())
+    say(tomli_w.dumps(export.shareable_recipe(studies[matching[0]])).rstrip())

@@ -4,6 +4,7 @@ import pytest
 from tests import cubes
 from xaicore import verdict
 from xaicore.store.reader import Results
+from xaicore.ui import tables, wording
 
 
 def steady(value, images=12):
@@ -21,6 +22,7 @@ def clear(images=12):
 @pytest.fixture
 def analyse(tmp_path):
     def analysed(scores, **more):
+        (tmp_path / "r.duckdb").unlink(missing_ok=True)
         with Results(cubes.write(tmp_path / "r.duckdb", cubes.cube(scores), **more)) as results:
             return verdict.analyse(results, results.studies()[0])
 
@@ -33,7 +35,10 @@ def test_clear_winner(analyse):
     sure, weak, cost, control, extent = told.sentences
     assert extent == "This rests on 3 of the six qualities: Stable, Faithful and On target."
     assert "first in 100% of 2,000" in sure
-    assert "weakest at “stays the same when the image barely changes” (rank 2)" in weak
+    assert weak == (
+        "LIME is good at “points at what really moves the answer” (rank 1 of 2), "
+        "and weakest at “stays the same when the image barely changes” (rank 2 of 2)."
+    )
     assert "1.5 seconds and 200 runs" in cost
     assert "Saliency does no better than random noise" in control
 
@@ -42,6 +47,36 @@ def test_tie(analyse):
     told = verdict.tell(analyse(clear()), {"localization": 0})
     assert told.headline == "Too close to call."
     assert told.sentences[0].startswith("LIME and Saliency share the lead")
+
+
+def test_a_tie_offers_the_cheaper_method_unless_it_is_no_better_than_noise(analyse):
+    scores = clear()
+    for faithful, offered in ((0.0, False), (0.3, True)):
+        scores["faithfulness"]["saliency"] = steady(faithful)
+        analysis = analyse(scores)
+        analysis.costs.loc["saliency"] = (0.05, 1)
+        cost = verdict.tell(analysis, {"localization": 0}).sentences[2]
+        assert ("If time matters, take Saliency: under 0.1 seconds and 1 run of the model." in cost) == offered
+
+
+def test_first_place_at_the_level_of_noise_is_no_strength(analyse):
+    scores = clear()
+    scores["localization"]["random"] = steady(0.6)
+    assert (
+        verdict.tell(analyse(scores), {"faithfulness": 0, "localization": 2}).sentences[1].startswith("LIME is weakest")
+    )
+
+
+def test_uneven_weights_are_stated(analyse):
+    told = verdict.tell(analyse(clear()), {"faithfulness": 3})
+    assert "The qualities are weighted: Stable 1, Faithful 3, On target 1." in told.sentences
+
+
+def test_a_table_states_the_images_of_its_own_metrics(analyse):
+    few = {name: np.where(np.arange(12) < 5, steady(0.5), np.nan) for name in ("lime", "saliency", "random")}
+    analysis = analyse(clear() | {"insertion": few})
+    assert wording.extent(analysis) == "12 images at 32 pixels, 2 training runs."
+    assert tables.scores(analysis, ["insertion"]).caption.count("5 images at 32 pixels") == 1
 
 
 def test_a_winner_that_is_no_better_than_random_is_not_recommended(analyse):

@@ -213,7 +213,8 @@ METRICS: dict[str, Metric] = {
         "zero",
         "The model's learned weights are replaced by random ones, from the last layer down. "
         "A map that explains the model should then bear no likeness to the original: 0 is none, 1 identical.",
-        "It shows that the map depends on the model, not that the map is right.",
+        "It shows that the map depends on the model, not that the map is right. "
+        "Among scores near 0, the order is mostly luck.",
         settings={"depths": 4, "order": "cascade", "similarity": "spearman"},
         costly=True,
     ),

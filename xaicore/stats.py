@@ -72,8 +72,8 @@ class Standing:
 
     overall: dict[str, float]
     """Mean rank, best first."""
-    metrics: list[str]
-    """Those that count."""
+    weights: dict[str, float]
+    """Of the metrics that count."""
     missing: list[str]
     """Those that should count, but for which some method has no score."""
     images: int
@@ -87,6 +87,11 @@ class Standing:
     @property
     def leader(self) -> str:
         return next(iter(self.overall))
+
+    @property
+    def leaders(self) -> list[str]:
+        """With those that are exactly level with the leader."""
+        return [name for name, rank in self.overall.items() if rank == self.overall[self.leader]]
 
 
 def loss(metric: str, scores: np.ndarray) -> np.ndarray:
@@ -189,7 +194,7 @@ def decide(
         rivals = [index for index in order[1:] if ahead[index] < 1]
     return Standing(
         {methods[index]: float(overall[index, 0]) for index in order},
-        metrics,
+        {metric: weights[metric] for metric in metrics},
         missing,
         images,
         {methods[index]: float(first[index]) for index in order},

@@ -14,6 +14,8 @@ from xaicore.store.reader import Results
 Weights = Mapping[str, float]
 
 WEAK_ACCURACY = 0.8
+CLEAR, TOO_CLOSE, TOO_FEW = "Clear winner", "Too close to call", "Too few images"
+MISSING, ALONE = "Scores are missing", "No other method"
 CHOICES: dict[str, dict[str, int]] = {
     "All alike": {},
     "True to the model": {"faithfulness": 5, "randomization": 3, "localization": 0, "complexity": 0},
@@ -84,60 +86,92 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def outcome(standing: Standing) -> str:
+    """How sure the first place is."""
+    if len(standing.overall) == 1:
+        return ALONE
+    if standing.images < stats.LEAST_IMAGES:
+        return TOO_FEW
+    return MISSING if standing.missing else CLEAR if standing.winner else TOO_CLOSE
+
+
+def weighting(weights: Weights) -> str:
+    """A sentence, unless all count alike."""
+    listed = ", ".join(f"{catalog.METRICS[metric].label} {weight:g}" for metric, weight in weights.items())
+    return f"The qualities are weighted: {listed}." if len(set(weights.values())) > 1 else ""
+
+
 def _quality(metric: str) -> str:
     return f"“{catalog.METRICS[metric].question.lower()}”"
 
 
+def _share(standing: Standing, method: str) -> str:
+    return f"{int(standing.first[method] * 100 + 1e-9)}%"  # rounded down, so that 100% means every one
+
+
 def _certainty(standing: Standing) -> tuple[str, str]:
-    leader, share = label(standing.leader), standing.first[standing.leader]
-    if len(standing.overall) == 1:
-        return f"Only {leader} was scored.", "There is nothing to rank it against."
-    level = [label(name) for name, rank in standing.overall.items() if rank == standing.overall[standing.leader]]
+    leader, kind = label(standing.leader), outcome(standing)
+    level = [label(name) for name in standing.leaders]
     leads = f"{leader} leads" if len(level) == 1 else f"{joined(level)} share the lead"
-    if standing.images < stats.LEAST_IMAGES:
+    if kind == ALONE:
+        return f"Only {leader} was scored.", "There is nothing to rank it against."
+    if kind == TOO_FEW:
         return "Too few images to name a winner.", (
             f"{leads} so far, but some qualities were measured on only {plural(standing.images, 'image')}, "
             f"and a verdict needs {stats.LEAST_IMAGES}."
         )
-    if standing.missing:
+    if kind == MISSING:
         qualities = joined(map(_quality, standing.missing))
         return (
             "Scores are missing, so no winner is named.",
             f"{leads}, leaving out {qualities}, where not every method has a score.",
         )
-    # Rounded down, so that 100% means every one.
-    stays = f"first in {int(share * 100 + 1e-9)}% of {stats.RESAMPLES:,} random redraws of the test images"
-    if standing.winner:
-        return (
-            f"Use {leader}.",
-            f"It has the best overall rank of {len(standing.overall)} methods, and stays {stays}.",
-        )
+    stays = f"first in {_share(standing, standing.leader)} of {stats.RESAMPLES:,} random redraws of the test images"
+    if kind == CLEAR:
+        return f"Use {leader}.", f"It has the best overall rank of {len(standing.overall)} methods, and stays {stays}."
     rivals = joined([label(name) for name in standing.rivals] or ["the next"], "or")
+    oftenest = max(standing.first, key=standing.first.__getitem__)
+    instead = f" {label(oftenest)} comes first most often, in {_share(standing, oftenest)}."
     return (
         "Too close to call.",
         f"{leads}, but these images cannot tell {leader} from {rivals}: it comes {stays}, "
-        f"and a winner needs {stats.needed_share(standing.images):.1%}.",
+        f"and a winner needs {stats.needed_share(standing.images):.1%}." + instead * (oftenest != standing.leader),
     )
 
 
 def _strengths(analysis: Analysis, standing: Standing) -> list[str]:
     leader, count = standing.leader, len(standing.overall)
-    ranks = {metric: analysis.compared[metric].ranks[leader][0].mean() for metric in standing.metrics}
-    best, worst = min(ranks, key=ranks.__getitem__), max(ranks, key=ranks.__getitem__)
-    if ranks[best] == ranks[worst]:
+    ranks = {metric: analysis.compared[metric].ranks[leader][0].mean() for metric in standing.weights}
+    worst = max(ranks, key=ranks.__getitem__)
+    if min(ranks.values()) == ranks[worst]:
         return []
-    return [
-        f"{label(leader)} is strongest at {_quality(best)} (rank {ranks[best]:.2g} of {count}) "
-        f"and weakest at {_quality(worst)} (rank {ranks[worst]:.2g})."
-    ]
+
+    def at(metric: str) -> str:
+        guessed = metric == "localization" and analysis.study.classifier.region == "otsu"
+        return f"{_quality(metric)} (rank {ranks[metric]:.2g} of {count}{'; judged by bright pixels' * guessed})"
+
+    # First place among methods that all score like noise is no strength.
+    earned = [m for m in ranks if ranks[m] < ranks[worst] and "random" not in analysis.not_above(leader, m)]
+    good = f"good at {at(min(earned, key=ranks.__getitem__))}, and " if earned else ""
+    return [f"{label(leader)} is {good}weakest at {at(worst)}."]
 
 
-def _cost(analysis: Analysis, method: str) -> list[str]:
-    if method not in analysis.costs.index:
+def _cost(analysis: Analysis, standing: Standing) -> list[str]:
+    """The leader's, and that of a cheaper method which may be as good."""
+    costs, leader = analysis.costs, standing.leader
+    if leader not in costs.index:
         return []
-    seconds, calls = analysis.costs.loc[method, ["seconds", "calls"]]
-    took = "under 0.1" if seconds < 0.1 else f"about {seconds:.1f}"
-    return [f"One heatmap by it took {took} seconds and {plural(round(calls), 'run')} of the model."]
+
+    def of(method: str) -> str:
+        seconds, calls = costs.loc[method, ["seconds", "calls"]]
+        took = "under 0.1" if seconds < 0.1 else f"about {seconds:.1f}"
+        return f"{took} seconds and {plural(round(calls), 'run')} of the model"
+
+    rivals = standing.rivals if outcome(standing) == TOO_CLOSE else []
+    sound = [m for m in rivals if m in costs.index and "random" not in analysis.not_above(m, "faithfulness")]
+    cheapest = min([leader, *sound], key=costs.seconds.__getitem__)
+    told = f"One heatmap by {label(leader)} took {of(leader)}."
+    return [told if cheapest == leader else f"{told} If time matters, take {label(cheapest)}: {of(cheapest)}."]
 
 
 def _against_controls(analysis: Analysis, standing: Standing) -> tuple[bool, list[str]]:
@@ -149,9 +183,9 @@ def _against_controls(analysis: Analysis, standing: Standing) -> tuple[bool, lis
     sentences = []
     for control, what in (("random", "random noise"), ("edges", "tracing the image's outlines")):
         if weak := [name for name, controls in unbeaten.items() if controls[:1] == [control]]:
-            verb = "do" if len(weak) > 1 else "does"
             sentences.append(
-                f"At pointing to what moves the answer, {joined(map(label, weak))} {verb} no better than {what}."
+                f"As far as these images show, {joined(map(label, weak))} {'do' if len(weak) > 1 else 'does'} "
+                f"no better than {what} at pointing to what moves the answer."
             )
     return "random" in unbeaten[standing.leader], sentences
 
@@ -165,13 +199,15 @@ def tell(analysis: Analysis, weights: Weights | None = None) -> Verdict:
     headline, certainty = _certainty(standing)
     useless, controls = _against_controls(analysis, standing)
     if useless and standing.winner:
-        headline = f"{label(standing.winner)} ranks first, but is no better than random where it matters most."
-    sentences = [certainty, *_strengths(analysis, standing), *_cost(analysis, standing.leader), *controls]
-    if len(standing.metrics) < len(catalog.RANKED):
-        counted = joined(catalog.METRICS[metric].label for metric in standing.metrics)
-        sentences.append(f"This rests on {len(standing.metrics)} of the six qualities: {counted}.")
+        headline = f"{label(standing.winner)} ranks first, but is no better than random at finding what matters."
+    sentences = [certainty, *_strengths(analysis, standing), *_cost(analysis, standing), *controls]
+    if len(standing.weights) < len(catalog.RANKED):
+        counted = joined(catalog.METRICS[metric].label for metric in standing.weights)
+        sentences.append(f"This rests on {len(standing.weights)} of the six qualities: {counted}.")
+    if weighted := weighting(standing.weights):
+        sentences.append(weighted)
     if analysis.left_out:
-        sentences.append(f"{joined(map(label, analysis.left_out))} gave no score on this model, and takes no rank.")
+        sentences.append(f"{joined(map(label, analysis.left_out))} gave no score on this model, and got no rank.")
     if analysis.accuracy < WEAK_ACCURACY:
         sentences.append(
             f"The classifier itself is weak: it gets {analysis.accuracy:.0%} of test images right, "
@@ -191,7 +227,9 @@ def variations(
             ("Training run (seed)", f"Training run {seed + 1} alone", stats.decide(analysis.compared, counted, seed))
         )
     for other in others:
-        found.append(("Model", catalog.model_label(other.study.classifier.model), other.decide(weights)))
+        name = catalog.model_label(other.study.classifier.model)
+        preset = f" ({other.study.name})" * (other.study.name != analysis.study.name)
+        found.append(("Model", name + preset, other.decide(weights)))
     scales = {"faithfulness_regions": "Large regions only", "faithfulness_pixels": "Single pixels only"}
     if counted.get("faithfulness") and scales.keys() <= analysis.compared.keys():
         for scale, words in scales.items():

@@ -18,7 +18,7 @@ def choose(page, label, option):
 
 def download(page, label):
     with page.expect_download() as started:
-        page.get_by_test_id("stDownloadButton").get_by_role("button", name=label).first.click()
+        page.get_by_test_id("stDownloadButton").get_by_role("button", name=label).first.click(delay=100)
     return Path(started.value.path()).read_bytes()
 
 

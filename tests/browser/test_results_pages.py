@@ -86,15 +86,26 @@ def test_nonsense_in_a_link_gives_the_usual_view(shipped, visit):
 def test_the_report_keeps_the_readers_choices_and_opens_offline(shipped, visit, tmp_path):
     page = settled(visit(shipped + "?weights=150011"))
     page.get_by_label("Title of the report").fill("For <b>Ann</b>")
-    page.keyboard.press("Enter")
-    page.wait_for_timeout(1000)
-    (tmp_path / "report.html").write_bytes(download(settled(page), "Save report"))
+    (tmp_path / "report.html").write_bytes(download(page, "Save report"))
     report = visit((tmp_path / "report.html").as_uri(), width=390, offline=True)
     expect(report.get_by_role("heading", level=1)).to_have_text("For <b>Ann</b>")
     assert report.locator(".xb-verdict").first.inner_text().split() == page.locator(".xb-verdict").inner_text().split()
-    expect(report.get_by_text("Faithful 5, On target 0")).to_be_visible()
+    expect(report.get_by_text("Stable 1, Faithful 5").first).to_be_visible()
     assert report.evaluate("document.images.length > 20 && [...document.images].every(image => image.naturalWidth)")
     assert report.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_own_images_leave_only_by_the_button_for_them(serve, visit, tmp_path):
+    for name in ("secret", "open"):
+        study = toys.study(toys.write_folder(tmp_path / name), methods=["lime", "saliency", "edges"], images=2)
+        precompute.run(study, tmp_path / "results.duckdb")
+    page = settled(visit(serve()))
+    whole, bare = (download(page, label).decode() for label in ("Save report", "Report without images"))
+    assert "secret" not in whole
+    assert ('alt="The image"' in whole, 'alt="The image"' in bare) == (True, False)
+    (tmp_path / "copy.duckdb").write_bytes(download(page, "Results file without images"))
+    with Results(tmp_path / "copy.duckdb") as copy:
+        assert copy.rows("SELECT (SELECT count(*) FROM file.pictures), count(*) > 0 FROM file.cells") == [(0, True)]
 
 
 def test_beyond_loopback_every_page_needs_the_key(serve, visit):

@@ -13,7 +13,7 @@ from PIL import Image
 
 from precompute import cli
 from tests import toys
-from xaicore import UserError
+from xaicore import UserError, catalog
 from xaicore.config import Study, parse_duration
 from xaicore.data import dataset, locate
 from xaicore.engine.models import own
@@ -52,7 +52,7 @@ def test_from_a_folder_to_a_report(xaibench, tmp_path):
     ):
         assert words in printed
     assert tomllib.loads(xaibench("study")[1])["mean"] == [-0.1]
-    assert xaibench("report --out r.html --title <b>Mine --weights complexity=3 --no-images")[0] == 0
+    assert xaibench("report --out r.html --title <b>Mine\udce9 --weights complexity=3 --no-images")[0] == 0
     assert "&lt;b&gt;Mine" in (tmp_path / "r.html").read_text()
     assert xaibench("export --out copy.duckdb --no-images")[0] == 0
     assert (
@@ -72,6 +72,7 @@ def test_from_a_folder_to_a_report(xaibench, tmp_path):
         ("--results absent.duckdb", "There is no results file"),
         ("fetch mstar", "registration"),
         ("report --out r.html --weights speed=1", "Unknown quality"),
+        ("report --out r.html --weights " + " ".join(f"{name}=0" for name in catalog.RANKED), "above 0"),
         ("report --out results.duckdb", "HTML file"),
         ("explain a.png --out o --method lme", "Did you mean 'lime'"),
     ],

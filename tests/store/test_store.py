@@ -11,8 +11,8 @@ import pytest
 from tests import cubes
 from xaicore import UserError, stats, verdict
 from xaicore.records import Finished, ScoreRow
-from xaicore.store import codec
-from xaicore.store.reader import SHIPPED, Results
+from xaicore.store import codec, export
+from xaicore.store.reader import Results
 from xaicore.store.writer import Writer
 from xaicore.ui import report
 
@@ -97,6 +97,13 @@ def test_a_pickled_array_is_not_loaded(file):
         results.heads("c")
 
 
+def test_a_damaged_map_stops_an_export_with_a_message(file, tmp_path):
+    sql(file, "UPDATE explanations SET map = 'abc', scale = 1")
+    with Results(file) as results, pytest.raises(UserError, match="damaged"):
+        export.export(results, tmp_path / "out.duckdb", small=True)
+    assert list(tmp_path.iterdir()) == [file]
+
+
 def test_a_reader_keeps_its_view_and_a_second_writer_is_told(file):
     with Results(file) as before, Writer(file) as writer:
         writer.add("s", "i0", ONE)
@@ -142,6 +149,9 @@ def test_leftover_work_does_not_overwrite_a_replaced_file(stranded, tmp_path):
         ("cannot open '/home/ann/my data/w.bin'", "cannot open 'w.bin'"),
         (r"C:\Users\Ann\w.bin is gone", "w.bin is gone"),
         ("~/models/w.bin", "w.bin"),
+        ("~ann/models/w.bin", "w.bin"),
+        ("//nas/ann/w.bin", "w.bin"),
+        ("../../home/ann/w.bin", "w.bin"),
         ("file:///home/ann/w.bin", "w.bin"),
         ("weights:/home/o'brien/w.bin", "weights:w.bin"),
         ("loss / n / 2 at https://example.org/a/b", "loss / n / 2 at https://example.org/a/b"),
@@ -165,18 +175,4 @@ def test_format_1_opens_whole(tmp_path):
         assert results.samples(study.classifier.id, analysis.cube.images)[0].pixels.shape == (96, 96, 3)
         assert [row.map.shape for row in results.maps(study.id, analysis.cube.images[0])[:8]] == [(96, 96)] * 8
         assert len(results.lime_runs(study.classifier.id, "slic", 0)) == 3
-        assert "Too few images" in report.render(results, {})
-
-
-def test_the_shipped_file_holds_no_pixels_of_real_datasets():
-    assert SHIPPED.stat().st_size < 20e6
-    with Results(SHIPPED) as results:
-        owners = "SELECT DISTINCT dataset FROM file.images JOIN file.classifiers ON id = classifier WHERE "
-        assert results.rows(owners + "picture IS NOT NULL OR region IS NOT NULL") == [("planted",)]
-        assert not results.rows("SELECT id FROM file.pictures ANTI JOIN file.images ON id = picture")
-        for study in results.studies(scored=True):
-            query = "SELECT 1 FROM file.explanations WHERE study = ? AND method = 'edges' AND map IS NOT NULL"
-            assert bool(results.rows(query, study.id)) == (study.classifier.dataset == "planted")
-        assert not results.rows(
-            "SELECT 1 FROM file.cells WHERE failed OR isnan(value) OR (value IS NULL) = (reason IS NULL)"
-        )
+        assert "Too few images" in report.render(results, [study], {})

@@ -15,6 +15,11 @@ def test_a_spreadsheet_takes_no_name_for_a_formula(name):
     assert list(csv.reader(io.StringIO(written))) == [[f"'{name}", "score", "none"], [f"'{name}", "-0.5", ""]]
 
 
+def test_a_csv_keeps_the_small_print():
+    table = markup.Table("t", "", ["Accuracy"], [[markup.Entry("91.6", "96 px")]])
+    assert table.csv().decode("utf-8-sig").splitlines() == ["Accuracy", "91.6 (96 px)"]
+
+
 def test_html_in_any_part_of_a_table_or_figure_is_escaped():
     name = '"><script>'
     entry = markup.Entry(name, name, link=name, colour=name)

@@ -88,8 +88,7 @@ class Queue:
         with self._lock:
             if sum(not (other.over.is_set() or other._stop.is_set()) for other in self._jobs) >= LIMIT:
                 raise UserError(
-                    f"The server is busy: {LIMIT} jobs are running or waiting, which is its "
-                    "limit. Try again in a minute."
+                    f"The server is busy: {LIMIT} jobs are running or waiting, which is its limit. Try again later."
                 )
             self._jobs.append(job)
             self._named[name] = job

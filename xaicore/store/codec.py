@@ -12,8 +12,11 @@ from xaicore.config import SIZES
 from xaicore.records import Classifier, Framing, LimeFit, LimeRun, Look
 
 _LARGEST_ARRAY = 1 << 30
-# A drive, ~ or a slash that starts a word, then folders. A web address starts with two slashes and is left alone.
-_PATH = re.compile(r"""(?:file://|(?<![\w/.])(?!//))(?:[A-Za-z]:|~)?[\\/]+(?:[^\s\\/"](?:[^\\/'"\n]|\b'\b)*[\\/]+)+""")
+# A drive, home, .. or a slash that starts a word, then folders. A web address has :// and is left alone.
+_PATH = re.compile(
+    r"(?:file://|(?<![\w/.])(?!(?<=:)//))(?:[A-Za-z]:|~[\w.-]*|\.\.)?[\\/]+"
+    r"""(?:[^\s\\/"](?:[^\\/'"\n]|\b'\b)*[\\/]+)+"""
+)
 
 
 def without_folders(text: str) -> str:

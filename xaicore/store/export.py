@@ -5,6 +5,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import duckdb
+
 from xaicore import catalog, stats
 from xaicore.errors import UserError, brief
 from xaicore.records import StoredStudy
@@ -22,7 +24,7 @@ _ROWS_AT_ONCE = 5000
 
 def _scrubbed(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _scrubbed(inner) for key, inner in value.items()}
+        return {_scrubbed(key): _scrubbed(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return [_scrubbed(inner) for inner in value]
     return codec.without_folders(value) if isinstance(value, str) else value
@@ -37,7 +39,7 @@ def _subset(results: Results, study: StoredStudy) -> set[str]:
     cube = results.cube(study)
     kept = set(cube.images[:FIRST_IMAGES])
     for method in set(cube.methods) - set(catalog.CONTROLS):
-        for metric in set(cube.metrics) & set(catalog.SELECTABLE):
+        for metric in cube.metrics:
             order = stats.best_first(cube, method, metric)
             kept.update(order[:1] + order[-1:])
     return kept
@@ -70,7 +72,8 @@ def export(results: Results, out: Path, images: bool = True, small: bool = False
             if drawing or (small and (seed or image not in subsets[study])):
                 return (*row[:6], None, None, None, *row[9:])
             if small:
-                return (*row[:6], *codec.pack_map(codec.unpack_map(*row[6:8]), coarse=True), *row[8:])
+                with results.reading():
+                    return (*row[:6], *codec.pack_map(codec.unpack_map(*row[6:8]), coarse=True), *row[8:])
         return row
 
     try:
@@ -88,5 +91,5 @@ def export(results: Results, out: Path, images: bool = True, small: bool = False
                     while rows := source.fetchmany(200 if table == "pictures" else _ROWS_AT_ONCE):
                         put(target, table, 0, [new for row in rows if (new := changed(table, row))])
             Path(scratch, "copy").replace(out)
-    except OSError as error:
+    except (OSError, duckdb.Error) as error:
         raise UserError(f"Cannot write {out} ({brief(error)}).") from error

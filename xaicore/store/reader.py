@@ -70,7 +70,8 @@ class Results:
         self.close()
 
     @contextmanager
-    def _reading(self) -> Iterator[None]:
+    def reading(self) -> Iterator[None]:
+        """Around whatever decodes the file's contents, so that damage gives a message."""
         with self._lock:
             try:
                 yield
@@ -90,24 +91,24 @@ class Results:
                 ) from error
 
     def rows(self, query: str, *values: object) -> list[Any]:
-        with self._reading():
+        with self.reading():
             return self.connection.execute(query, values).fetchall()
 
     def _frame(self, query: str, *values: object) -> pd.DataFrame:
-        with self._reading():
+        with self.reading():
             return self.connection.execute(query, values).df()
 
     def meta(self, key: str) -> str:
         return next((str(row[0]) for row in self.rows("SELECT value FROM file.meta WHERE key = ?", key)), "")
 
     def classifiers(self) -> dict[str, Classifier]:
-        with self._reading():
+        with self.reading():
             found = [codec.classifier(spec) for (spec,) in self.rows("SELECT spec FROM file.classifiers")]
             return {classifier.id: classifier for classifier in found}
 
     def heads(self, classifier: str) -> list[Head]:
         query = "SELECT * EXCLUDE classifier FROM file.heads WHERE classifier = ? ORDER BY seed"
-        with self._reading():
+        with self.reading():
             return [
                 Head(seed, codec.unpack(weight), codec.unpack(bias), *rest)
                 for seed, weight, bias, *rest in self.rows(query, classifier)
@@ -117,7 +118,7 @@ class Results:
         """In the order of their first run. ``scored`` gives those with scores, led by that of the latest run."""
         latest = f"id <> {schema.quoted(self.meta('latest'))}"
         where = f"WHERE id IN (SELECT study FROM file.cells) ORDER BY {latest}, rowid" if scored else "ORDER BY rowid"
-        with self._reading():
+        with self.reading():
             classifiers = self.classifiers()
             return [
                 StoredStudy(key, name, classifiers[classifier], seeds, *map(json.loads, texts))
@@ -139,7 +140,7 @@ class Results:
     def samples(self, classifier: str, names: Sequence[str]) -> list[Sample]:
         query = """SELECT name, label, key, pixels, region FROM file.images LEFT JOIN file.pictures ON id = picture
             WHERE classifier = ? AND name IN (SELECT unnest(?::TEXT[])) ORDER BY position"""
-        with self._reading():
+        with self.reading():
             return [
                 Sample(name, label, key, codec.unpack(pixels), codec.unpack(region))
                 for name, label, key, pixels, region in self.rows(query, classifier, list(names))
@@ -161,7 +162,7 @@ class Results:
             {value for (value,) in self.rows(distinct.format(column), study.id)}
             for column in ("metric", "method", "seed", "image")
         )
-        with self._reading():
+        with self.reading():
             axes: list[list[Any]] = [
                 [name for name in catalog.METRICS if name in metrics],
                 catalog.in_order(methods),
@@ -213,7 +214,7 @@ class Results:
 
     def maps(self, study: str, image: str) -> list[MapRow]:
         query = "SELECT * EXCLUDE (study, image) FROM file.explanations WHERE study = ? AND image = ? ORDER BY seed"
-        with self._reading():
+        with self.reading():
             return [
                 MapRow(seed, method, target, chance, codec.unpack_map(blob, scale), codec.unpack(bands), *rest)
                 for seed, method, target, chance, blob, scale, bands, *rest in self.rows(query, study, image)
@@ -222,7 +223,7 @@ class Results:
     def lime_runs(self, classifier: str, segmenter: str, label: int) -> dict[str, LimeRun]:
         query = """SELECT image, segments, probabilities, fits FROM file.lime JOIN file.images USING (classifier)
             WHERE classifier = ? AND segmenter = ? AND label = ? AND name = image"""
-        with self._reading():
+        with self.reading():
             return {row[0]: codec.unpack_lime(*row) for row in self.rows(query, classifier, segmenter, label)}
 
     def lime_classes(self) -> list[tuple[str, int, str]]:
@@ -234,7 +235,7 @@ class Results:
         )
 
     def layout(self, key: str) -> np.ndarray | None:
-        with self._reading():
+        with self.reading():
             return next(
                 (codec.unpack(row[0]) for row in self.rows("SELECT points FROM file.layouts WHERE id = ?", key)),
                 None,

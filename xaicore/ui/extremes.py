@@ -37,7 +37,7 @@ def show(results: Results, analysis: Analysis, order: Sequence[str], bands: Sequ
                 "Quality",
                 "metric",
                 analysis.cube.metrics,
-                _usual(analysis),
+                wording.usual_metric(analysis.cube.metrics),
                 wording.metric_name,
                 ["image"],
                 width=480,
@@ -48,26 +48,29 @@ def show(results: Results, analysis: Analysis, order: Sequence[str], bands: Sequ
             state.put(metric=metric)
             st.rerun()
         scores, parts = stats.by_image(analysis.cube, method, metric), []
+        if len(scores) > 1 and len(set(map(wording.number, scores.values()))) == 1:
+            score = wording.number(next(iter(scores.values())))
+            frame.say(f"This method scores {score} on all {len(scores)} images, so none is best or worst.")
+            return
         every = stats.best_first(analysis.cube, method, metric)  # a small file lacks the maps of some
-        titles = {every[-1]: "Worst", every[0]: "Best"} if every else {}
+        titles = {image: f"{place} of {len(every)}" for place, image in enumerate(every, 1)}
+        titles |= {every[-1]: "Worst", every[0]: "Best"} if every else {}
         count = min(_EACH_END, (len(order) + 1) // 2)
         for place in dict.fromkeys([*range(count), *range(len(order) - count, len(order))]):
             image = order[place]
             shown = gallery.exhibit(results, analysis.study, image, bands)
             row = shown.of_seed(shown.seeds[0]).get(method)
-            title = titles.get(image, "Good" if place < count else "Poor")
             link = state.link("gallery", study=analysis.study.address, method=method, metric=metric, image=image)
             parts.append(
                 markup.figure(
                     shown.heatmap(row) if row else None,
-                    Entry(f"{title}: {wording.number(scores[image])}", link=link),
+                    Entry(f"{titles[image]}: {wording.number(scores[image])}", link=link),
                     [image],
                 )
             )
         st.html(markup.figures(parts))
-        told = f"Mean over training runs; {wording.direction(metric)}. Click a heatmap to open that image below."
+        runs = " Scores are means over the training runs; the heatmaps are the first run's." * (
+            len(analysis.cube.seeds) > 1
+        )
+        told = f"{wording.direction(metric).capitalize()}.{runs} Click a heatmap to open that image below."
         frame.say(told if parts else "This method has no such score on any image that has heatmaps.", "note")
-
-
-def _usual(analysis: Analysis) -> str | None:
-    return "faithfulness" if "faithfulness" in analysis.cube.metrics else None

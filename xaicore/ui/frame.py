@@ -58,8 +58,8 @@ def say(text: str, kind: str = "text") -> None:
     st.html(markup.paragraph(text, kind))
 
 
-def complain(error: UserError) -> None:
-    say(without_folders(str(error)) if is_shared() else str(error), "error")
+def complain(error: str) -> None:
+    say(without_folders(error) if is_shared() else error, "error")
 
 
 @st.cache_resource(max_entries=2, show_spinner=False)
@@ -102,6 +102,6 @@ def page(name: str, lead: str = "", follow: bool = True) -> Iterator[Results]:
     try:
         yield _open(path, stamp)
     except UserError as error:
-        complain(error)
+        complain(str(error))
         st.stop()
     say("Showing the study that ships with XAI Bench." if is_shipped(path) else f"Showing {path.name}.", "note")

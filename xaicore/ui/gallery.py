@@ -46,17 +46,22 @@ class Exhibit:
         assert self.sample.pixels is not None
         return pixels.normalise(self.sample.pixels, self.study.classifier.mean, self.study.classifier.std)
 
+    def original(self) -> list[Markup]:
+        """Nothing where the pixels are not at hand."""
+        seen = f"As the model saw it, at {self.study.classifier.framing.size} pixels."
+        return [] if self.picture is None else [markup.figure(self.picture, "The image", [seen])]
+
     def context(self) -> list[Markup]:
         """The image, its region of interest, and LIME's superpixels."""
         classifier, region = self.study.classifier, regions.region_of(self.sample, self.study.classifier.look)
         if self.picture is None or region is None:
-            return []
+            return self.original()
         source = f"From {wording.REGIONS.get(classifier.region, 'the dataset')}." + " It is empty here." * (
             not region.any()
         )
         labels = regions.superpixels(self.normalised(), "slic", min(1000, self.study.settings["lime"]["segments"]))
         return [
-            markup.figure(self.picture, "The image", [f"As the model saw it, at {classifier.framing.size} pixels."]),
+            *self.original(),
             markup.figure(drawing.spotlight(self.picture, region), "Region of interest", [source]),
             markup.figure(
                 drawing.outlined(self.picture, labels),

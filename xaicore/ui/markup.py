@@ -30,6 +30,9 @@ class Entry:
     link: str = ""
     colour: str = ""
 
+    def in_full(self) -> str:
+        return f"{self.text} ({self.small})" if self.small else self.text
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -56,7 +59,7 @@ class Table:
     def csv(self) -> bytes:
         if self.numbers is not None:
             return as_csv(self.numbers)
-        texts = [[_entry(entry).text for entry in row] for row in (self.header, *self.rows)]
+        texts = [[_entry(entry).in_full() for entry in row] for row in (self.header, *self.rows)]
         return as_csv(pd.DataFrame(texts[1:], columns=texts[0]))
 
 

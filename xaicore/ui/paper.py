@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from xaicore import catalog
+from xaicore import catalog, stats, verdict
 from xaicore.store.reader import Results
 from xaicore.ui import tables, wording
 from xaicore.ui.markup import Entry, Table, method_entry
@@ -80,9 +81,16 @@ def accuracy(results: Results) -> Table:
     return Table(
         "paper-accuracy",
         caption,
-        ["Images", "Classifier", "Paper, 224 px", "Ours, 224 px", "Ours, as ranked", "Agreement"],
+        ["Images", "Classifier", "Paper, 224 px", "Ours, 224 px", "Ours, smaller", "Agreement"],
         rows,
     )
+
+
+def _same_best(metric: str, ours: Sequence[float | None], theirs: Sequence[float]) -> Entry:
+    if None in ours or len(set(theirs)) == 1:
+        return Entry("–")
+    mine, other = (catalog.label(_COLUMNS[stats.loss(metric, np.array(row)).argmin()]) for row in (ours, theirs))
+    return Entry("Yes", mine) if mine == other else Entry("No", f"{mine}; paper {other}")
 
 
 def scores(analysis: Analysis) -> Table:
@@ -92,14 +100,15 @@ def scores(analysis: Analysis) -> Table:
         each = analysis.compared.get(metric)
         ours = [float(each.score(name)[0]) if each and name in each.means else None for name in _COLUMNS]
         cells = [Entry(wording.number(mine), f"paper {other:.3f}") for mine, other in zip(ours, theirs, strict=True)]
-        rows.append([Entry(catalog.METRICS[metric].label, wording.direction(metric)), *cells, _COMPARABLE[metric]])
+        name = Entry(catalog.METRICS[metric].label, wording.direction(metric))
+        rows.append([name, *cells, _same_best(metric, ours, theirs), _COMPARABLE[metric]])
         numbers += [(metric, *row) for row in zip(_COLUMNS, ours, theirs, strict=True)]
     caption = f"UC Merced under ConvNeXt: our scores above the paper's Table 2. Ours: {wording.extent(analysis)}"
     frame = pd.DataFrame(numbers, columns=["metric", "method", "ours", "paper"])
     return Table(
         "paper-scores",
         caption,
-        ["Quality", *map(method_entry, _COLUMNS), "Comparable?"],
+        ["Quality", *map(method_entry, _COLUMNS), "Same best?", "Comparable?"],
         rows,
         frame,
         prose=True,
@@ -113,7 +122,7 @@ def winners(analyses: Sequence[Analysis]) -> Table:
         theirs, standing = WINNERS[analysis.study.classifier.dataset], analysis.decide()
         if standing and theirs in standing.overall:
             agrees = (
-                "Same leader" if theirs == standing.leader else "Not ruled out" if theirs in standing.rivals else "No"
+                "Same leader" if theirs in standing.leaders else "Not ruled out" if theirs in standing.rivals else "No"
             )
             name = Entry(wording.study_name(analysis.study), wording.extent(analysis))
             place = f"{standing.overall[theirs]:.2f} against {standing.overall[standing.leader]:.2f}"
@@ -121,8 +130,8 @@ def winners(analyses: Sequence[Analysis]) -> Table:
                 [
                     name,
                     method_entry(theirs),
-                    method_entry(standing.leader),
-                    tables.outcome(standing),
+                    tables.leader_entry(standing),
+                    verdict.outcome(standing),
                     place,
                     agrees,
                 ]

@@ -10,10 +10,12 @@ from markupsafe import Markup
 
 from xaicore import catalog, verdict
 from xaicore.errors import UserError
+from xaicore.records import StoredStudy
 from xaicore.store.reader import Results
 from xaicore.ui import charts, gallery, glossary, markup, tables, wording
 from xaicore.verdict import Analysis, Weights
 
+TITLE = "Which explanation can be trusted?"
 _EXAMPLES = 2
 
 
@@ -34,38 +36,33 @@ def _section(results: Results, analysis: Analysis, weights: Weights, images: boo
         shown = gallery.exhibit(results, analysis.study, image, images=images)
         if not shown.seeds:
             continue
-        parts = shown.context()[:1] + shown.heatmaps(shown.seeds[0], only=analysis.ranked)
+        parts = shown.original() + shown.heatmaps(shown.seeds[0], only=analysis.ranked)
         section["examples"].append((shown.answer(shown.seeds[0]), markup.figures(parts, "small")))
     return section
 
 
 def render(
     results: Results,
+    studies: Sequence[StoredStudy],
     weights: Weights,
     only: Sequence[str] | None = None,
-    first: str | None = None,
     title: str = "",
     note: str = "",
     images: bool = True,
 ) -> str:
-    """``first`` is the id of the study to open with."""
-    studies = sorted(results.studies(scored=True), key=lambda study: study.id != first)
     if not studies:
         raise UserError("This results file has no scores to report yet. Compute some with 'xaibench run'.")
     analyses = [verdict.analyse(results, study, only) for study in studies]
-    counted = {metric: weights.get(metric, 1) for metric in catalog.RANKED}
     return (
         Environment(autoescape=True)
         .from_string(markup.asset("report.html"))
         .render(
-            title=title.strip() or "Which explanation can be trusted?",
+            title=title.strip() or TITLE,
             note=note.strip(),
             today=date.today().isoformat(),
             style=Markup(markup.asset("style.css")),
             introduction=wording.INTRODUCTION,
-            weights=None
-            if set(counted.values()) == {1}
-            else ", ".join(f"{catalog.METRICS[m].label} {w:g}" for m, w in counted.items()),
+            only=only and verdict.joined(map(catalog.label, only)),
             sections=[_section(results, analysis, weights, images) for analysis in analyses],
             across=tables.across(analyses, weights).html() if len(analyses) > 1 else None,
             legend=markup.legend(),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from xaicore import catalog, verdict
-from xaicore.stats import LEAST_IMAGES, Standing
+from xaicore.stats import Standing
 from xaicore.store.reader import Results
 from xaicore.ui import wording
 from xaicore.ui.markup import Entry, Table, method_entry
@@ -13,6 +13,8 @@ from xaicore.verdict import Analysis, Weights
 
 Linker = Callable[[str, str], str]
 """From a method and a metric to the address of its best and worst images."""
+
+_MARKS = {"random": "▼", "edges": "▽"}
 
 
 def _unlinked(method: str, metric: str) -> str:
@@ -39,7 +41,7 @@ def ranks(analysis: Analysis, standing: Standing, link: Linker = _unlinked) -> T
     header = [
         Entry(
             catalog.METRICS[metric].label,
-            catalog.METRICS[metric].question if metric in standing.metrics else "Not counted",
+            catalog.METRICS[metric].question if metric in standing.weights else "Not counted",
         )
         for metric in frame.columns
     ]
@@ -55,7 +57,11 @@ def ranks(analysis: Analysis, standing: Standing, link: Linker = _unlinked) -> T
         for name, overall in standing.overall.items()
     ]
     numbers = frame.assign(overall=pd.Series(standing.overall)).reset_index(names="method")
-    caption = f"Mean rank; 1 is best and {count} worst. {wording.extent(analysis)}"
+    numbers["extent"] = wording.extent(analysis)
+    numbers["weights"] = " ".join(f"{metric}={weight:g}" for metric, weight in standing.weights.items())
+    caption = (
+        f"Mean rank; 1 is best and {count} worst. {verdict.weighting(standing.weights)} {wording.extent(analysis)}"
+    )
     return Table("ranks", caption, ["Method", "Overall", *header], rows, numbers)
 
 
@@ -81,7 +87,7 @@ def scores(
             )
             weak = analysis.not_above(method, each.metric)
             spread = "" if normalised else f"{wording.number(low)} to {wording.number(high)}"
-            text = wording.number(share if normalised else score) + " ▽" * bool(weak)
+            text = wording.number(share if normalised else score) + (f" {_MARKS[weak[0]]}" if weak else "")
             shade = _rank(each.ranks[method][0].mean(), len(each.ranks)).shade if method in each.ranks else 0
             row.append(Entry(text, spread, shade, link(method, each.metric)))
             numbers.append((method, each.metric, score, low, high, share, each.images, " ".join(weak)))
@@ -99,8 +105,8 @@ def scores(
         else "Mean scores, with the range that holds 95% of redraws of the images"
     )
     caption = (
-        f"{what}. ▽ marks a score that is not clearly better than a control's. Controls are maps that explain "
-        f"nothing; they take no rank. {wording.extent(analysis)}"
+        f"{what}. Controls are maps that explain nothing, and take no rank. {_MARKS['random']} is not clearly better "
+        f"than Random. {_MARKS['edges']} beats Random, but not clearly Edges. {wording.extent(analysis, metrics)}"
     )
     columns = ["method", "metric", "score", "low", "high", "normalised", "images", "not_better_than"]
     return Table(name, caption, ["Method", *header], rows, pd.DataFrame(numbers, columns=columns))
@@ -115,38 +121,27 @@ def gaps(results: Results, analysis: Analysis) -> Table:
     return Table("missing-scores", caption, ["Method", "Quality", "Images", "Why there is no score"], rows, prose=True)
 
 
-def outcome(standing: Standing) -> str:
-    if standing.winner:
-        return "Clear winner"
-    if len(standing.overall) == 1:
-        return "No other method"
-    if standing.missing or standing.images < LEAST_IMAGES:
-        return "Scores are missing" if standing.missing else "Too few images"
-    return "Too close to call"
-
-
-def _leaders(standing: Standing) -> list[str]:
-    return [name for name, rank in standing.overall.items() if rank == standing.overall[standing.leader]]
-
-
-def _leader_entry(standing: Standing) -> Entry:
-    leaders = _leaders(standing)
+def leader_entry(standing: Standing) -> Entry:
+    leaders = standing.leaders
     return method_entry(leaders[0]) if len(leaders) == 1 else Entry(verdict.joined(map(catalog.label, leaders)))
 
 
 def holds(analysis: Analysis, standing: Standing, weights: Weights, others: Sequence[Analysis]) -> Table:
-    rows: list[list[str | Entry]] = []
-    for kind, change, varied in verdict.variations(analysis, weights, others):
-        same = "No" if standing.leader not in _leaders(varied) else "Yes" if len(_leaders(varied)) == 1 else "Shared"
-        rows.append([kind, change, _leader_entry(varied), outcome(varied), Entry(same, shade=float(same == "Yes"))])
-    leader, kept = catalog.label(standing.leader), sum(row[-1] == Entry("Yes", shade=1.0) for row in rows)
-    caption = f"{leader} leads alone in {kept} of these {len(rows)} variations. {wording.extent(analysis)}"
+    variations, rows = verdict.variations(analysis, weights, others), []
+    for kind, change, varied in variations:
+        same = "No" if standing.leader not in varied.leaders else "Yes" if len(varied.leaders) == 1 else "Shared"
+        still = Entry(same, shade=float(same == "Yes"))
+        rows.append([kind, change, leader_entry(varied), verdict.outcome(varied), still])
+    leader = catalog.label(standing.leader)
+    leads = sum(varied.leaders == [standing.leader] for *_, varied in variations)
+    wins = sum(varied.winner == standing.leader for *_, varied in variations)
+    caption = (
+        f"{leader} leads in {leads} of these {len(rows)} variations, and is a clear winner in {wins or 'none'}. "
+        + "No other model was scored on these images. " * (not others)
+        + wording.extent(analysis)
+    )
     return Table(
-        "variations",
-        caption,
-        ["What changes", "To", "Leader", "How sure", f"Still {leader}?"],
-        rows,
-        prose=True,
+        "variations", caption, ["What changes", "To", "Leader", "How sure", f"Still {leader}?"], rows, prose=True
     )
 
 
@@ -184,7 +179,7 @@ def across(analyses: Sequence[Analysis], weights: Weights) -> Table:
             [
                 Entry(wording.study_name(analysis.study), f"{accuracy}; {counts}"),
                 *cells,
-                Entry(outcome(standing)),
+                Entry(verdict.outcome(standing)),
             ]
         )
         numbers.append(
@@ -196,7 +191,8 @@ def across(analyses: Sequence[Analysis], weights: Weights) -> Table:
             }
         )
     header = ["Study", *map(method_entry, methods), "How sure"]
-    return Table("studies", "Overall mean rank in each study; 1 is best.", header, rows, pd.DataFrame(numbers))
+    caption = f"Overall mean rank in each study; 1 is best. {verdict.weighting(weights)}"
+    return Table("studies", caption, header, rows, pd.DataFrame(numbers))
 
 
 def accuracy_frame(results: Results) -> pd.DataFrame:

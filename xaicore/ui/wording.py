@@ -1,6 +1,6 @@
 """Short descriptions of studies and metrics, shared by the pages and the report."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from xaicore import catalog
 from xaicore.records import Classifier, StoredStudy
@@ -53,21 +53,19 @@ def subject(analysis: Analysis) -> str:
     )
 
 
-def extent(analysis: Analysis) -> str:
+def extent(analysis: Analysis, metrics: Collection[str] = catalog.RANKED) -> str:
     """The image count and size that every table states: of what all methods have scores for."""
     cube, size = analysis.cube, analysis.study.classifier.framing.size
-    compared = [
-        each for each in analysis.compared.values() if each.metric in catalog.RANKED
-    ] or analysis.compared.values()
+    compared = [each for each in analysis.compared.values() if each.metric in metrics] or analysis.compared.values()
     images, seeds = max((e.images for e in compared), default=0), max((len(e.seeds) for e in compared), default=0)
     fewer: dict[int, list[str]] = {}
     for each in (each for each in compared if each.images < images):
         fewer.setdefault(each.images, []).append(catalog.METRICS[each.metric].label)
     aside = "; ".join(f"{count} for {joined(labels)}" for count, labels in fewer.items())
     runs = "" if analysis.study.classifier.own else f", {plural(seeds, 'training run')}"
-    more = " More have been scored, but not for every method." * (
-        (images, seeds) != (len(cube.images), len(cube.seeds))
-    )
+    tried = cube.tried[[cube.metrics.index(each.metric) for each in compared]]
+    whole = (images, seeds) == (tried.any(axis=(0, 1, 2)).sum(), tried.any(axis=(0, 1, 3)).sum())
+    more = "" if whole else " More have been scored, but not for every method."
     return f"{plural(images, 'image')}{f' ({aside})' * bool(aside)} at {size} pixels{runs}.{more}"
 
 
@@ -77,6 +75,11 @@ def direction(metric: str) -> str:
 
 def metric_name(metric: str) -> str:
     return f"{catalog.METRICS[metric].label}: {catalog.METRICS[metric].question.lower()}"
+
+
+def usual_metric(metrics: Collection[str]) -> str | None:
+    """The one that a choice of metrics opens on."""
+    return "faithfulness" if "faithfulness" in metrics else None
 
 
 def lean(metric: str, classifier: Classifier) -> str:

@@ -160,7 +160,10 @@ def show(sitting: Sitting, requests: Sequence[Request], opacity: float) -> None:
         return
     if job and sitting.lacks(requests):
         with st.container(horizontal=True, vertical_alignment="center"):
-            frame.say(job.error or "Stopped.", "error" if job.error else "warning")
+            if job.error:
+                frame.complain(job.error)
+            else:
+                frame.say("Stopped.", "warning")
             st.button("Go on", on_click=stop)
     _figures(sitting, requests, opacity)
     finished = [request for request in requests[:-1] if request in sitting.finished]

@@ -152,4 +152,4 @@ def show(shown: Collection, sample: Sample, run: LimeRun, style: Style, below: D
     try:
         _show(shown, sample, run, style, below)
     except UserError as error:
-        frame.complain(error)
+        frame.complain(str(error))

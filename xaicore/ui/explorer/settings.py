@@ -129,7 +129,7 @@ def status(shown: Collection) -> None:
     if job and job.running:
         _progress(shown, job, len(shown.runs()))
     elif missing and job and job.error:
-        frame.say(job.error, "error")
+        frame.complain(job.error)
     elif missing and shown.classifier.own:
         frame.say(
             "A results file does not hold the weights of an own model. Its owner can "

@@ -39,7 +39,7 @@ def _place(shown: Collection, runs: Mapping[str, LimeRun], style: Style) -> None
         _wait(job)
     else:
         if job and job.error:
-            frame.say(job.error, "error")
+            frame.complain(job.error)
         ready = models.is_downloaded("vgg16") and not (job and job.error)
         if ready or st.button("Place the images", help="Downloads VGG16 (530 MB) to judge which images look alike."):
             _wait(jobs.PLACING.submit(lambda job: shown.place(runs, style, job.watch), _PATIENCE, key))
