@@ -6,6 +6,7 @@ import tomli_w
 from xaicore import catalog
 from xaicore.store.export import shareable_recipe
 from xaicore.ui import frame, glossary, paper, widgets
+from xaicore.verdict import joined
 
 LEAD = (
     "A classifier is given images that it has never seen. Each method makes a heatmap of each answer, and each "
@@ -30,26 +31,35 @@ with frame.page("about", LEAD) as results:
             "Advanced-Vision-and-Learning-Lab/XAI_Analysis). That study's accuracy is a fair reference. Faults in "
             "its code affect most of its scores, so its winners are claims to test. Nothing here was tuned toward them."
         )
+        st.markdown("**How good the classifiers are**")
         widgets.table(paper.accuracy(results))
-        if "focalnet" not in {study.classifier.model for study in studies}:
+        if absent := [model for model in ("vit", "focalnet") if model not in {s.classifier.model for s in studies}]:
             frame.say(
-                "FocalNet was not run. Where its pretrained weights can be downloaded, this adds it to results.duckdb:"
+                f"The methods were not run on {joined(map(catalog.model_label, absent), 'or')}. Where the pretrained "
+                "weights can be downloaded, this adds them to results.duckdb:"
             )
             st.code(
-                "xaibench export --out results.duckdb\n" * frame.is_shipped(results.path)
-                + "xaibench run --data ucmerced eurosat mstar --model focalnet --images 21 --costly-images 10",
+                "xaibench export --out results.duckdb\n"
+                * frame.is_shipped(results.path)
+                + f"xaibench run --data ucmerced eurosat mstar --model {' '.join(absent)} "
+                "--images 21 --costly-images 12",
                 None,
                 wrap_lines=True,
             )
         alike = [s for s in studies if s.classifier.dataset in paper.WINNERS and s.classifier.model == "convnext"]
         analyses = [frame.analysis(results, study, catalog.PAPER_METHODS) for study in alike]
         if merced := next((each for each in analyses if each.study.classifier.dataset == "ucmerced"), None):
+            st.markdown("**The scores**")
             widgets.table(paper.scores(merced))
         if analyses:
+            st.markdown("**The winners**")
             widgets.table(paper.winners(analyses))
 
     if studies:
         st.subheader("Where these results come from", anchor=False)
         widgets.table(glossary.provenance(studies))
-        frame.say("To repeat a study, save its description as study.toml and run: xaibench run study.toml")
-        st.code(tomli_w.dumps(shareable_recipe(widgets.pick_study(studies))), "toml")
+        frame.say(
+            "To repeat a study, save its description as study.toml and run: xaibench run study.toml. "
+            "That also fills in any score that the study left out."
+        )
+        st.code(tomli_w.dumps(shareable_recipe(widgets.pick_study(studies))), "toml", height=300)

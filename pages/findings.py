@@ -29,13 +29,9 @@ with frame.page("findings", wording.INTRODUCTION) as results:
 
     with st.container():
         if standing and len(standing.overall) > 1:
-            mine = analysis.study.classifier
-            others = [
-                frame.analysis(results, study, widgets.only())
-                for study in results.studies(scored=True)
-                if study.classifier.dataset == mine.dataset and study.classifier.model != mine.model
-            ]
-            left, right = st.columns([1.3, 1], gap="large")
+            near = verdict.neighbours(analysis.study, results.studies(scored=True))
+            others = [frame.analysis(results, study, widgets.only()) for study in near]
+            left, right = st.columns(2, gap="large")
             with left:
                 st.subheader("Does the verdict hold?", anchor=False)
                 widgets.table(tables.holds(analysis, standing, weights, others))

@@ -23,7 +23,7 @@ with frame.page("lime", LEAD, follow=False) as results:
         sample = overview.show(shown, runs, style, summary.brushed(runs, points))
     with right:
         above = st.container()
-        plot, bars = st.columns(2)
+        plot, bars = st.container(key="below-detail").columns(2)
         with plot:
             summary.show(shown, runs, style, points)
         with above:

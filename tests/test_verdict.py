@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -36,8 +38,8 @@ def test_clear_winner(analyse):
     assert extent == "This rests on 3 of the six qualities: Stable, Faithful and On target."
     assert "first in 100% of 2,000" in sure
     assert weak == (
-        "LIME is good at “points at what really moves the answer” (rank 1 of 2), "
-        "and weakest at “stays the same when the image barely changes” (rank 2 of 2)."
+        "LIME is good at pointing to what moves the answer (rank 1 of 2), "
+        "and weakest at staying the same when the image barely changes (rank 2 of 2)."
     )
     assert "1.5 seconds and 200 runs" in cost
     assert "Saliency does no better than random noise" in control
@@ -119,3 +121,17 @@ def test_variations_show_what_the_lead_rests_on(analyse):
         "Without “Faithful”": None,
         "Without “On target”": None,
     }
+
+
+def test_another_model_or_dataset_can_change_the_leader(analyse):
+    def moved(analysis, **changes):
+        return replace(analysis, study=replace(analysis.study, classifier=replace(cubes.CLASSIFIER, **changes)))
+
+    mine = analyse(clear())
+    turned = analyse({m: each | {"lime": each["saliency"], "saliency": each["lime"]} for m, each in clear().items()})
+    others = [moved(turned, model="vit"), moved(mine, dataset="mstar")]
+    unrelated = moved(mine, model="vit", dataset="mstar")
+    studies = [each.study for each in (mine, unrelated, *others[::-1])]
+    assert verdict.neighbours(mine.study, studies) == [each.study for each in others]
+    winners = {change: standing.winner for _, change, standing in verdict.variations(mine, None, others)}
+    assert (winners["ViT-B"], winners["MSTAR"]) == ("saliency", "lime")

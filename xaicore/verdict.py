@@ -23,6 +23,14 @@ CHOICES: dict[str, dict[str, int]] = {
     "Same answer every time": {"robustness": 5, "faithfulness": 2},
 }
 """Ready weights. What is not named counts 1."""
+_SKILLS = {
+    "robustness": "staying the same when the image barely changes",
+    "faithfulness": "pointing to what moves the answer",
+    "localization": "landing on the object",
+    "complexity": "picking out a small part",
+    "randomization": "reflecting what the model has learned",
+    "axiomatic": "accounting for the whole answer",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,10 +109,6 @@ def weighting(weights: Weights) -> str:
     return f"The qualities are weighted: {listed}." if len(set(weights.values())) > 1 else ""
 
 
-def _quality(metric: str) -> str:
-    return f"“{catalog.METRICS[metric].question.lower()}”"
-
-
 def _share(standing: Standing, method: str) -> str:
     return f"{int(standing.first[method] * 100 + 1e-9)}%"  # rounded down, so that 100% means every one
 
@@ -121,7 +125,7 @@ def _certainty(standing: Standing) -> tuple[str, str]:
             f"and a verdict needs {stats.LEAST_IMAGES}."
         )
     if kind == MISSING:
-        qualities = joined(map(_quality, standing.missing))
+        qualities = joined(f"“{catalog.METRICS[metric].question.lower()}”" for metric in standing.missing)
         return (
             "Scores are missing, so no winner is named.",
             f"{leads}, leaving out {qualities}, where not every method has a score.",
@@ -148,7 +152,7 @@ def _strengths(analysis: Analysis, standing: Standing) -> list[str]:
 
     def at(metric: str) -> str:
         guessed = metric == "localization" and analysis.study.classifier.region == "otsu"
-        return f"{_quality(metric)} (rank {ranks[metric]:.2g} of {count}{'; judged by bright pixels' * guessed})"
+        return f"{_SKILLS[metric]} (rank {ranks[metric]:.2g} of {count}{'; judged by bright pixels' * guessed})"
 
     # First place among methods that all score like noise is no strength.
     earned = [m for m in ranks if ranks[m] < ranks[worst] and "random" not in analysis.not_above(leader, m)]
@@ -180,14 +184,12 @@ def _against_controls(analysis: Analysis, standing: Standing) -> tuple[bool, lis
     if each is None or each.images < stats.LEAST_IMAGES:
         return False, []
     unbeaten = {name: analysis.not_above(name, "faithfulness") for name in standing.overall}
-    sentences = []
+    clauses = []
     for control, what in (("random", "random noise"), ("edges", "tracing the image's outlines")):
         if weak := [name for name, controls in unbeaten.items() if controls[:1] == [control]]:
-            sentences.append(
-                f"As far as these images show, {joined(map(label, weak))} {'do' if len(weak) > 1 else 'does'} "
-                f"no better than {what} at pointing to what moves the answer."
-            )
-    return "random" in unbeaten[standing.leader], sentences
+            clauses.append(f"{joined(map(label, weak))} {'do' if len(weak) > 1 else 'does'} no better than {what}")
+    told = f"At {_SKILLS['faithfulness']}, {', and '.join(clauses)}, as far as these images show."
+    return "random" in unbeaten[standing.leader], [told] if clauses else []
 
 
 def tell(analysis: Analysis, weights: Weights | None = None) -> Verdict:
@@ -216,25 +218,38 @@ def tell(analysis: Analysis, weights: Weights | None = None) -> Verdict:
     return Verdict(headline, sentences)
 
 
+def neighbours(study: StoredStudy, studies: Sequence[StoredStudy]) -> list[StoredStudy]:
+    """Those that differ from it in the model or in the images, but not in both. Other models come first."""
+    mine = study.classifier
+    near = [s for s in studies if (s.classifier.dataset == mine.dataset) != (s.classifier.model == mine.model)]
+    return sorted(near, key=lambda other: other.classifier.model == mine.model)
+
+
 def variations(
     analysis: Analysis, weights: Weights | None, others: Sequence[Analysis]
 ) -> list[tuple[str, str, Standing]]:
-    """(kind of change, the change, the standing under it). ``others`` are other models on the same data."""
+    """(kind of change, the change, the standing under it). ``others`` are its ``neighbours``."""
     counted = analysis.weights(weights)
     found: list[tuple[str, str, Standing | None]] = []
     for seed in analysis.cube.seeds if len(analysis.cube.seeds) > 1 else ():
         found.append(
-            ("Training run (seed)", f"Training run {seed + 1} alone", stats.decide(analysis.compared, counted, seed))
+            (
+                "The luck of training (seed)",
+                f"Training run {seed + 1} alone",
+                stats.decide(analysis.compared, counted, seed),
+            )
         )
     for other in others:
-        name = catalog.model_label(other.study.classifier.model)
-        preset = f" ({other.study.name})" * (other.study.name != analysis.study.name)
-        found.append(("Model", name + preset, other.decide(weights)))
+        theirs, preset = other.study.classifier, f" ({other.study.name})" * (other.study.name != analysis.study.name)
+        if theirs.model != analysis.study.classifier.model:
+            found.append(("Another model", catalog.model_label(theirs.model) + preset, other.decide(weights)))
+        else:
+            found.append(("Other images", catalog.dataset_label(theirs.dataset) + preset, other.decide(weights)))
     scales = {"faithfulness_regions": "Large regions only", "faithfulness_pixels": "Single pixels only"}
     if counted.get("faithfulness") and scales.keys() <= analysis.compared.keys():
         for scale, words in scales.items():
             swapped = analysis.compared | {"faithfulness": analysis.compared[scale]}
-            found.append(("Scale of faithfulness", words, stats.decide(swapped, counted)))
+            found.append(("What is hidden to test “Faithful”", words, stats.decide(swapped, counted)))
     for metric in (metric for metric, weight in counted.items() if weight):
         without = stats.decide(analysis.compared, counted | {metric: 0})
         found.append(("One quality left out", f"Without “{catalog.METRICS[metric].label}”", without))

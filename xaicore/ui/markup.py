@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -44,11 +45,13 @@ class Table:
     numbers: pd.DataFrame | None = None
     """For the CSV file, where it should hold more than the text that is shown."""
     prose: bool = False
+    """On a phone, each row becomes a paragraph."""
 
     def html(self) -> Markup:
         head = Markup().join(_cell("th", entry) for entry in self.header)
+        labels = [_entry(entry).text if self.prose and len(self.header) > 2 else "" for entry in self.header[1:]]
         body = Markup().join(
-            Markup("<tr>{}{}</tr>").format(_cell("th", first), Markup().join(_cell("td", entry) for entry in rest))
+            Markup("<tr>{}{}</tr>").format(_cell("th", first), Markup().join(map(partial(_cell, "td"), rest, labels)))
             for first, *rest in self.rows
         )
         return Markup(
@@ -67,13 +70,14 @@ def _entry(entry: object) -> Entry:
     return entry if isinstance(entry, Entry) else Entry(str(entry))
 
 
-def _cell(tag: str, given: object) -> Markup:
+def _cell(tag: str, given: object, label: str = "") -> Markup:
     entry = _entry(given)
     text = Markup('<a href="{}">{}</a>').format(entry.link, entry.text) if entry.link else entry.text
     swatch = Markup('<i class="xb-swatch" style="background:{}"></i>').format(entry.colour) if entry.colour else ""
     small = Markup("<small>{}</small>").format(entry.small) if entry.small else ""
     style = Markup(' style="background:rgba(0,114,178,{:.2f})"').format(0.38 * entry.shade) if entry.shade else ""
-    return Markup("<{0}{1}>{2}{3}{4}</{0}>").format(tag, style, swatch, text, small)
+    named = Markup(' data-label="{}"').format(label.rstrip("?")) if label else ""
+    return Markup("<{0}{1}{2}>{3}{4}{5}</{0}>").format(tag, style, named, swatch, text, small)
 
 
 def method_entry(name: str) -> Entry:

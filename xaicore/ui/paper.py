@@ -83,6 +83,7 @@ def accuracy(results: Results) -> Table:
         caption,
         ["Images", "Classifier", "Paper, 224 px", "Ours, 224 px", "Ours, smaller", "Agreement"],
         rows,
+        prose=True,
     )
 
 

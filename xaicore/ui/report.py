@@ -53,6 +53,10 @@ def render(
     if not studies:
         raise UserError("This results file has no scores to report yet. Compute some with 'xaibench run'.")
     analyses = [verdict.analyse(results, study, only) for study in studies]
+    holds = None
+    if (standing := analyses[0].decide(weights)) and len(standing.overall) > 1:
+        near = [analyses[studies.index(study)] for study in verdict.neighbours(studies[0], studies)]
+        holds = tables.holds(analyses[0], standing, weights, near).html()
     return (
         Environment(autoescape=True)
         .from_string(markup.asset("report.html"))
@@ -64,6 +68,7 @@ def render(
             introduction=wording.INTRODUCTION,
             only=only and verdict.joined(map(catalog.label, only)),
             sections=[_section(results, analysis, weights, images) for analysis in analyses],
+            holds=holds,
             across=tables.across(analyses, weights).html() if len(analyses) > 1 else None,
             legend=markup.legend(),
             methods=glossary.methods(catalog.in_order({name for a in analyses for name in a.methods})).html(),

@@ -1,6 +1,7 @@
 """The tables of a study, for pages and the report alike."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -131,18 +132,16 @@ def holds(analysis: Analysis, standing: Standing, weights: Weights, others: Sequ
     for kind, change, varied in variations:
         same = "No" if standing.leader not in varied.leaders else "Yes" if len(varied.leaders) == 1 else "Shared"
         still = Entry(same, shade=float(same == "Yes"))
-        rows.append([kind, change, leader_entry(varied), verdict.outcome(varied), still])
+        rows.append([Entry(change, kind), replace(leader_entry(varied), small=verdict.outcome(varied)), still])
     leader = catalog.label(standing.leader)
     leads = sum(varied.leaders == [standing.leader] for *_, varied in variations)
     wins = sum(varied.winner == standing.leader for *_, varied in variations)
     caption = (
         f"{leader} leads in {leads} of these {len(rows)} variations, and is a clear winner in {wins or 'none'}. "
-        + "No other model was scored on these images. " * (not others)
+        + "No other model was scored on these images. " * all(kind != "Another model" for kind, *_ in variations)
         + wording.extent(analysis)
     )
-    return Table(
-        "variations", caption, ["What changes", "To", "Leader", "How sure", f"Still {leader}?"], rows, prose=True
-    )
+    return Table("variations", caption, ["What changes", "Leader", f"Still {leader}?"], rows)
 
 
 def agreement(analysis: Analysis) -> Table:

@@ -50,11 +50,16 @@ def pick(results: Results) -> Source | None:
     }
     left, right = st.columns([1.2, 1], vertical_alignment="bottom")
     with right, st.container(horizontal=True):
-        name = state.select("Classifier", "model", list(words), words=words.__getitem__, resets=("target",))
+        name = state.select("Classifier", "model", list(words), words=words.__getitem__, resets=("target",), width=300)
         classifier = stored.get(name)
         examples = {"": "Choose one", **_examples(results, classifier)}
         example = state.select(
-            "Or an example", "example", list(examples), words=examples.__getitem__, resets=("cover", "target")
+            "Or an example",
+            "example",
+            list(examples),
+            words=examples.__getitem__,
+            resets=("cover", "target"),
+            width=220,
         )
     upload = left.file_uploader(
         f"Your image: JPEG, PNG, WebP or TIFF, up to {MAX_UPLOAD_MB} MB and 100 megapixels. It "

@@ -48,4 +48,4 @@ def show_answers(whole: Sitting, current: Sitting) -> None:
         ]
         for index in list(listed)[:_TOP]
     ]
-    widgets.table(Table("answers", "", ["The model says", *both], rows, prose=True))
+    widgets.table(Table("answers", "", ["The model says", *both], rows))

@@ -92,7 +92,7 @@ def _bars(classes: tuple[str, ...], label: int, before: np.ndarray, after: np.nd
 def _images(shown: Collection, sample: Sample, run: LimeRun, style: Style) -> DeltaGenerator:
     """Returns the place of the third image."""
     classes, fit = shown.classifier.classes, style.fit(sample, run).fit
-    original, explained, patches = st.columns(3, gap="small")
+    original, explained, patches = st.container(key="detail-images").columns(3, gap="small")
     original.html(markup.figures([markup.figure(shown.picture(sample), "Original", [sample.name])], "single"))
     drawn = drawing.outlined(shown.drawn(sample, run, style), style.mask(sample, run))
     quality = (

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from xaicore.live import collection, jobs, models
+from xaicore.live import jobs, models
 from xaicore.live.collection import Collection, Style
 from xaicore.records import LimeRun
 from xaicore.ui import frame, state, widgets
@@ -85,7 +85,6 @@ def show(shown: Collection, runs: Mapping[str, LimeRun], style: Style, points: n
         ranges = st.session_state[key].selection.get("brush") or {}
         state.put(brush=",".join(f"{end:.5g}" for axis in "xy" for end in sorted(ranges.get(axis, ()))))
 
-    method = "PaCMAP" if len(runs) >= collection.FEWEST_FOR_PACMAP else "principal components"
     with st.container(key="summary"):
-        note = f"Similar LIME images lie close (VGG16, {method}). Drag a box to find them in the Overview."
+        note = "Each mark is an image, and similar ones lie close. Drag a box to find them in the Overview."
         widgets.chart(chart, "summary", note, key=key, on_select=dragged)
