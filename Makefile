@@ -1,5 +1,4 @@
 PYTHON ?= python3
-EXTENT ?= full
 BIN := .venv/bin
 
 .PHONY: setup run test lint bench study
@@ -28,4 +27,4 @@ bench: setup
 	$(BIN)/python benchmarks/speed.py $(OPTIONS)
 
 study: setup
-	PATH="$(CURDIR)/$(BIN):$$PATH" sh study/compute.sh $(EXTENT) $(OPTIONS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" sh study/compute.sh $(OPTIONS)

@@ -1,34 +1,47 @@
 #!/bin/sh
-# Computes the shipped study, going on from the shipped file, and ships what there is.
-#   sh study/compute.sh first [OPTIONS]    the small study that ships now
-#   sh study/compute.sh full [OPTIONS]     the full one
-# Options such as `--budget 20m` or `--device cuda` go to each `xaibench run`.
+# Computes the shipped study, going on from the shipped file. When it ends or is stopped, it ships what there is.
+# Options such as `--device cuda` or `--scheduler ADDRESS` go to each `xaibench run`.
 set -e
-extent=$1
-shift
+options=$*
 shipped=xaicore/shipped/results.duckdb
 work=study/work.duckdb
 [ -e $work ] || [ ! -e $shipped ] || cp $shipped $work
 
-xaibench run --results $work --data ucmerced eurosat mstar planted eurosat-rgb --model convnext --images 0 "$@"
-xaibench run --results $work --data stl10 --model vgg16 mobilenet --images 0 "$@"
-xaibench run --results $work --data planted --model mobilenet --images 0 "$@"
+run() {
+    xaibench run --results $work "$@" $options
+}
+
+# study MODEL COSTLY_IMAGES "HOW MANY IN ALL" DATASET...
+# The first images get every metric. The rest get the four ranked ones that explain an image only once.
+study() {
+    model=$1 costly=$2 images=$3
+    shift 3
+    run --data "$@" --model $model --images $costly --costly-images $costly
+    run --data "$@" --model $model $images --costly-images 0 --metrics faithfulness localization complexity axiomatic
+}
+
+ship() {
+    # The dashboard opens on the study of the last run.
+    xaibench run --results $work --data ucmerced --model convnext --images 1 >/dev/null
+    rm -f study/export.duckdb
+    xaibench export --results $work --out study/export.duckdb --no-images --small
+    mv study/export.duckdb $shipped
+}
+trap ship EXIT
+trap 'exit 130' INT TERM
+
+run --data stl10 --model vgg16 mobilenet --images 0
+run --data planted --model mobilenet --images 0
 xaibench lime --results $work --data planted --model mobilenet --only triangle --segmenters quickshift slic felzenszwalb
 xaibench lime --results $work --data stl10 --model vgg16 --only dog
+run --data planted --model resnet18 --preset quick
 
-# The dashboard opens on the first study of the last run.
-if [ "$extent" = full ]; then
-    xaibench run --results $work --data ucmerced eurosat mstar --model convnext vit --size 224 --images 0 "$@"
-    xaibench run --results $work --data ucmerced eurosat mstar planted --model vit --images 21 --costly-images 10 "$@"
-    xaibench run --results $work --data ucmerced eurosat mstar planted eurosat-rgb --model convnext "$@"
-else
-    xaibench run --results $work --preset quick --data planted --model resnet18 "$@"
-    xaibench run --results $work --data eurosat --model vit --images 0 --seeds 1 "$@"
-    # Responsibility has no map for one of EuroSAT's first ten images, and a verdict needs ten.
-    xaibench run --results $work --preset quick --data eurosat --model convnext --costly-images 11 "$@"
-    xaibench run --results $work --preset quick --data ucmerced eurosat mstar --model convnext "$@"
-fi
-
-rm -f study/export.duckdb
-xaibench export --results $work --out study/export.duckdb --no-images --small
-mv study/export.duckdb $shipped
+study convnext 21 "" ucmerced eurosat mstar
+run --data ucmerced eurosat mstar --model convnext --size 224 --images 0
+study convnext 21 "" eurosat-rgb
+study convnext 21 "" planted
+# A verdict needs 10 images on which every method has a map, and responsibility has none for a few.
+for data in ucmerced eurosat mstar planted; do
+    study vit 12 "--images 21" $data
+done
+run --data ucmerced eurosat mstar --model vit --size 224 --images 0
