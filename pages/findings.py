@@ -3,7 +3,7 @@
 import streamlit as st
 
 from xaicore import verdict
-from xaicore.ui import charts, frame, markup, sharing, tables, widgets, wording
+from xaicore.ui import charts, frame, glossary, markup, sharing, tables, widgets, wording
 
 with frame.page("findings", wording.INTRODUCTION) as results:
     analysis, weights = widgets.pick_analysis(results), widgets.weights()
@@ -23,6 +23,10 @@ with frame.page("findings", wording.INTRODUCTION) as results:
                 widgets.table(tables.ranks(analysis, standing, widgets.to_gallery(analysis)))
                 frame.say("Click a rank to see the images where that method did best and worst.", "note")
 
+    with st.expander("What are these methods, and what do the words mean?"):
+        widgets.table(glossary.methods(analysis.ranked))
+        widgets.table(glossary.words())
+
     st.subheader("What matters to you?", anchor=False)
     widgets.pick_weights(analysis)
     frame.say(f"With these weights: {told.headline} {told.sentences[0]}", "note")
@@ -41,6 +45,7 @@ with frame.page("findings", wording.INTRODUCTION) as results:
 
     st.subheader("Pass it on", anchor=False)
     frame.say(
-        "The report is one file that opens offline, with your weights. This page's address also opens this same view."
+        "The report is one file that opens offline, and counts the qualities as you set them above. This "
+        "page's address also opens this same view."
     )
     sharing.show(results, analysis)

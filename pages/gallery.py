@@ -39,9 +39,12 @@ with frame.page("gallery", "One image, and what each method claims the classifie
         if len(shown.seeds) > 1:
             seed = state.select("Training run", "seed", shown.seeds, words=lambda seed: str(seed + 1), width=120)
 
-    extremes.show(results, analysis, order, bands)
     if shown.picture is None:
         widgets.offer_images(classifier)
+        if with_pictures and with_pictures.classifier.dataset != classifier.dataset:
+            other = {"study": with_pictures.address, "image": None, "seed": None, "bands": None}
+            st.button("Show a study whose pictures are here", on_click=state.put, kwargs=other)
+    extremes.show(results, analysis, order, bands)
     st.html(markup.paragraph(shown.answer(seed) + " Every heatmap explains the model's answer, right or wrong."))
     st.html(markup.figures(shown.context() + shown.heatmaps(seed, opacity), "large"))
     st.html(markup.legend())

@@ -113,7 +113,7 @@ def _share(standing: Standing, method: str) -> str:
     return f"{int(standing.first[method] * 100 + 1e-9)}%"  # rounded down, so that 100% means every one
 
 
-def _certainty(standing: Standing) -> tuple[str, str]:
+def _certainty(analysis: Analysis, standing: Standing) -> tuple[str, str]:
     leader, kind = label(standing.leader), outcome(standing)
     level = [label(name) for name in standing.leaders]
     leads = f"{leader} leads" if len(level) == 1 else f"{joined(level)} share the lead"
@@ -130,7 +130,11 @@ def _certainty(standing: Standing) -> tuple[str, str]:
             "Scores are missing, so no winner is named.",
             f"{leads}, leaving out {qualities}, where not every method has a score.",
         )
-    stays = f"first in {_share(standing, standing.leader)} of {stats.RESAMPLES:,} random redraws of the test images"
+    images = max(analysis.compared[metric].images for metric in standing.weights)
+    stays = (
+        f"first in {_share(standing, standing.leader)} of {stats.RESAMPLES:,} random "
+        f"redraws of the {images:,} images tested"
+    )
     if kind == CLEAR:
         return f"Use {leader}.", f"It has the best overall rank of {len(standing.overall)} methods, and stays {stays}."
     rivals = joined([label(name) for name in standing.rivals] or ["the next"], "or")
@@ -152,7 +156,8 @@ def _strengths(analysis: Analysis, standing: Standing) -> list[str]:
 
     def at(metric: str) -> str:
         guessed = metric == "localization" and analysis.study.classifier.region == "otsu"
-        return f"{_SKILLS[metric]} (rank {ranks[metric]:.2g} of {count}{'; judged by bright pixels' * guessed})"
+        aside = "; bright areas stand in for the object" * guessed
+        return f"{_SKILLS[metric]} (rank {ranks[metric]:.2g} of {count}{aside})"
 
     # First place among methods that all score like noise is no strength.
     earned = [m for m in ranks if ranks[m] < ranks[worst] and "random" not in analysis.not_above(leader, m)]
@@ -198,7 +203,7 @@ def tell(analysis: Analysis, weights: Weights | None = None) -> Verdict:
         if analysis.weights() and not any(analysis.weights(weights).values()):
             return Verdict("Nothing counts yet.", ["Give at least one quality a weight above 0."])
         return Verdict("No ranking yet.", ["None of the six qualities that count has a score for every method."])
-    headline, certainty = _certainty(standing)
+    headline, certainty = _certainty(analysis, standing)
     useless, controls = _against_controls(analysis, standing)
     if useless and standing.winner:
         headline = f"{label(standing.winner)} ranks first, but is no better than random at finding what matters."
@@ -234,7 +239,7 @@ def variations(
     for seed in analysis.cube.seeds if len(analysis.cube.seeds) > 1 else ():
         found.append(
             (
-                "The luck of training (seed)",
+                "The luck of training",
                 f"Training run {seed + 1} alone",
                 stats.decide(analysis.compared, counted, seed),
             )

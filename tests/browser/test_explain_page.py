@@ -22,7 +22,7 @@ def upload(page, content, name="upload.png"):
 
 def arrays(page):
     expect(table(page, "faithfulness")).to_contain_text("Random (control)")
-    archive = zipfile.ZipFile(io.BytesIO(download(page, "Arrays and settings")))
+    archive = zipfile.ZipFile(io.BytesIO(download(page, "All maps as numbers")))
     maps = {name: np.load(io.BytesIO(archive.read(f"{name}.npy"))) for name in ("lime", "responsibility")}
     return maps, json.loads(archive.read("result.json"))
 

@@ -75,6 +75,8 @@ def test_a_score_leads_to_the_best_and_worst_images(shipped, visit):
     expect(page.get_by_role("img", name="Best:")).to_be_visible()
     expect(page.get_by_role("img", name="Worst:")).to_be_visible()
     expect(page.get_by_role("button", name="Download UC Merced")).to_be_visible()
+    page.get_by_role("button", name="Show a study whose pictures are here").click()
+    expect(page.get_by_role("img", name="The image")).to_be_visible()
 
 
 def test_nonsense_in_a_link_gives_the_usual_view(shipped, visit):

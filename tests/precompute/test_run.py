@@ -81,7 +81,7 @@ def test_tables_state_the_images_that_all_methods_have(run, tmp_path):
     run(methods=["gradcam"], metrics=CHEAP["metrics"], images=3)
     with Results(tmp_path / "r.duckdb") as results:
         told = wording.extent(verdict.analyse(results, results.studies()[0]))
-    assert told == "3 images at 32 pixels. More have been scored, but not for every method."
+    assert told == "3 images at 32 pixels. Those on which some method has no score are left out."
 
 
 def test_a_folder_called_like_a_named_dataset_stays_a_folder_in_the_recipe(run, tmp_path, monkeypatch):

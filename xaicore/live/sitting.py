@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 from scipy.stats import spearmanr
 
 from xaicore import catalog, config, drawing
@@ -16,6 +17,7 @@ from xaicore.data import pixels
 from xaicore.engine import metrics
 from xaicore.engine.ordering import is_flat
 from xaicore.engine.scene import Scene
+from xaicore.engine.subject import Subject
 from xaicore.errors import NotApplicable
 from xaicore.live.models import Model
 from xaicore.records import Explanation, Progress, Score, silent
@@ -49,6 +51,7 @@ class Sitting:
         self.finished: set[Request] = set()
         self.refusals: dict[Request, str] = {}
         self.faithfulness: dict[Request, Score] = {}
+        self._sure_of_mask: dict[Request, float] = {}
 
     def _scene_for(self, request: Request) -> Scene:
         scene, seed = copy.copy(self._scene), self.model.head.seed
@@ -85,6 +88,9 @@ class Sitting:
                 calls[request] = self.explanations[request].model_calls
                 continue
             except StopIteration:
+                if (made := self.explanations[request]).mask is not None:
+                    alone = Subject(self._scene.probe, scenes[request].logits[seed]).logits(made.mask[None], made.fill)
+                    self._sure_of_mask[request] = float(softmax(alone[0])[request.target])
                 self.finished.add(request)
             except NotApplicable as error:
                 self.refusals[request] = str(error)
@@ -114,10 +120,11 @@ class Sitting:
         made, name = self.explanations[request], self.model.classes[request.target]
         if made.mask is None or made.necessary is None:
             return made.note or ""
-        sure = f", with at least {request.confidence:.0%} of its confidence" * bool(request.confidence)
+        alone, whole = self._sure_of_mask[request], self.probabilities[request.target]
         return (
-            f"{_share(made.mask)} of this image is enough for the model to say {name}{sure}. "
-            f"The answer changes once the map's hottest {_share(made.necessary)} is hidden. {made.note or ''}"
+            f"{_share(made.mask)} of this image is enough for the model to say {name}. It is then {alone:.1%} sure, "
+            f"against {whole:.1%} for the whole image. To change the answer, the reddest {_share(made.necessary)} of "
+            f"Responsibility's map must be hidden. {made.note or ''}"
         ).strip()
 
     def summary(self, requests: Sequence[Request]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from xaicore.store.writer import put
 
 FIRST_IMAGES = 12
 SUBSET = (
-    f"Heatmaps are kept for the first training run only, rounded to 255 levels, for the first {FIRST_IMAGES} images "
+    f"Heatmaps are kept for the first training run only, slightly rounded, for the first {FIRST_IMAGES} images "
     "and for each method's best and worst image under each quality."
 )
 _ROWS_AT_ONCE = 5000

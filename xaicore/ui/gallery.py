@@ -79,9 +79,11 @@ class Exhibit:
             coarse = (
                 name in ("hirescam", "gradcam") and grid and drawn is not None and not self.study.settings.get(name)
             )
-            lines = [row.note or "", f"Enlarged from a grid of {grid}×{grid}." if coarse else ""]
+            lines = [row.note or "", f"Blurry, since it has only {grid}×{grid} values." if coarse else ""]
             if drawn is None and not row.note:
-                lines = ["Left out with the images." if name == "edges" else "Not kept in this file."]
+                lines = [
+                    "Needs the picture, whose outlines it traces." if name == "edges" else "Not kept in this file."
+                ]
             parts.append(markup.figure(drawn, method_entry(name), lines))
         return parts
 
@@ -109,11 +111,15 @@ def scores(results: Results, shown: Exhibit, seed: int) -> Table:
     ]
     header = [
         "Method",
-        *(Entry(catalog.METRICS[metric].label, wording.direction(metric)) for metric in metrics),
+        *(
+            Entry(catalog.METRICS[metric].label, f"{catalog.METRICS[metric].question}; {wording.direction(metric)}")
+            for metric in metrics
+        ),
     ]
     reasons = " ".join(f"No score (–): {reason}" for reason in frame.reason.dropna().unique())
     caption = (
-        f"This one image, at {shown.study.classifier.framing.size} pixels. The controls show "
+        f"This one image, at {shown.study.classifier.framing.size} pixels, in training "
+        f"run {seed + 1}. The controls show "
         f"what a useless map scores. {reasons}"
     )
     return Table("image-scores", caption, header, rows, frame)

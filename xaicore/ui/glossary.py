@@ -19,7 +19,9 @@ _WORDS = {
     "A lead that survives nearly every redraw is unlikely to be luck.",
     "Winner": f"A method that comes first in at least 98% of redraws, and in more when images are few. "
     f"Every quality needs at least {stats.LEAST_IMAGES} images.",
-    "Blank": "A hidden part of an image is filled with the average colour.",
+    "Blank": "A hidden part of an image is filled with the average colour. The LIME explorer uses black.",
+    "The paper": "The published study of five methods on aerial, satellite and radar images that this one follows.",
+    "quick, standard": "How thorough a study is. A quick one has fewer images, rougher heatmaps and one training run.",
     "Superpixel": "A patch of neighbouring pixels of similar colour.",
     "Band": "One channel of an image. A colour photo has three; satellites record more, beyond visible light.",
 }

@@ -132,6 +132,6 @@ def figures(parts: Iterable[Markup], size: str = "medium") -> Markup:
 def legend() -> Markup:
     colours = ",".join(f"rgb{colour}" for colour in (drawing.AGAINST, drawing.NEUTRAL, drawing.FOR))
     return Markup(
-        '<p class="xb-legend">speaks against<i style="background:linear-gradient(90deg,{})"></i>speaks for the answer'
+        '<p class="xb-legend">speaks against<i style="background:linear-gradient(90deg,{})"></i>speaks for the answer '
         "<small>Pale is zero. Each map has its own scale.</small></p>"
     ).format(colours)

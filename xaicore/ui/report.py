@@ -36,6 +36,7 @@ def _section(results: Results, analysis: Analysis, weights: Weights, images: boo
         shown = gallery.exhibit(results, analysis.study, image, images=images)
         if not shown.seeds:
             continue
+        section["bare"] = shown.picture is None
         parts = shown.original() + shown.heatmaps(shown.seeds[0], only=analysis.ranked)
         section["examples"].append((shown.answer(shown.seeds[0]), markup.figures(parts, "small")))
     return section

@@ -131,7 +131,7 @@ def holds(analysis: Analysis, standing: Standing, weights: Weights, others: Sequ
     variations, rows = verdict.variations(analysis, weights, others), []
     for kind, change, varied in variations:
         same = "No" if standing.leader not in varied.leaders else "Yes" if len(varied.leaders) == 1 else "Shared"
-        still = Entry(same, shade=float(same == "Yes"))
+        still = Entry(same, shade=1.0 if varied.winner == standing.leader else 0.35 * (same == "Yes"))
         rows.append([Entry(change, kind), replace(leader_entry(varied), small=verdict.outcome(varied)), still])
     leader = catalog.label(standing.leader)
     leads = sum(varied.leaders == [standing.leader] for *_, varied in variations)

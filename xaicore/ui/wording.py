@@ -65,7 +65,7 @@ def extent(analysis: Analysis, metrics: Collection[str] = catalog.RANKED) -> str
     runs = "" if analysis.study.classifier.own else f", {plural(seeds, 'training run')}"
     tried = cube.tried[[cube.metrics.index(each.metric) for each in compared]]
     whole = (images, seeds) == (tried.any(axis=(0, 1, 2)).sum(), tried.any(axis=(0, 1, 3)).sum())
-    more = "" if whole else " More have been scored, but not for every method."
+    more = "" if whole else " Those on which some method has no score are left out."
     return f"{plural(images, 'image')}{f' ({aside})' * bool(aside)} at {size} pixels{runs}.{more}"
 
 

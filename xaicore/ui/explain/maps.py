@@ -17,6 +17,7 @@ from xaicore.ui.markup import Entry, Table, method_entry
 _FURTHER = [
     name for name, method in catalog.METHODS.items() if name not in ("lime", "responsibility", *catalog.CONTROLS)
 ]
+_NOISE = 0.14  # two standard errors of chance, for the mean of two correlations over 100 sets each
 _PATIENCE = 90  # a browser slows the timers of a hidden tab to one a minute
 
 
@@ -116,12 +117,12 @@ def _checks(sitting: Sitting, requests: Sequence[Request]) -> None:
     left, right = st.columns(2, gap="medium")
     scores = [(request, sitting.faithfulness[request]) for request in requests if request in sitting.faithfulness]
     rows = [
-        [method_entry(request.method), Entry(wording.number(score.value), score.reason or "")]
+        [method_entry(request.method), Entry(wording.number(score.value), score.reason or _trust(score.value or 0))]
         for request, score in scores
     ]
     caption = (
         "How well each map foretells what hiding parts of this image does: 1 is "
-        "perfectly, and about 0 is what noise gets."
+        "perfectly, and near or below 0 is what noise gets."
     )
     if rows:
         with left:
@@ -135,8 +136,12 @@ def _checks(sitting: Sitting, requests: Sequence[Request]) -> None:
     ]
     if pairs:
         with right:
-            caption = "Whether two maps put the image's parts in the same order: 1 is fully, 0 not at all."
+            caption = "Whether two maps put the image's parts in the same order: 1 is fully, 0 or less not at all."
             widgets.table(Table("agreement", caption, ["Methods", "Agreement"], pairs))
+
+
+def _trust(faithfulness: float) -> str:
+    return "no better than noise here" if faithfulness < _NOISE else "better than noise"
 
 
 def _in_words(agreement: float) -> str:
@@ -181,6 +186,6 @@ def show(sitting: Sitting, requests: Sequence[Request], opacity: float) -> None:
             )
         if finished:
             widgets.download(
-                "Arrays and settings (ZIP)", "explanation.zip", lambda: _archive(sitting, finished, opacity)
+                "All maps as numbers (ZIP)", "explanation.zip", lambda: _archive(sitting, finished, opacity)
             )
     _checks(sitting, requests)

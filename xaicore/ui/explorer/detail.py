@@ -96,7 +96,7 @@ def _images(shown: Collection, sample: Sample, run: LimeRun, style: Style) -> De
     original.html(markup.figures([markup.figure(shown.picture(sample), "Original", [sample.name])], "single"))
     drawn = drawing.outlined(shown.drawn(sample, run, style), style.mask(sample, run))
     quality = (
-        f"Its simple model fits {fit:.0%} of the classifier's behaviour{': too little to trust' * (fit < POOR_FIT)}."
+        f"LIME accounts for {fit:.0%} of how the classifier reacts here. Below {POOR_FIT:.0%} is too little to trust."
     )
     title = f"LIME, for {classes[sample.label if style.true_class else run.predicted]}"
     explained.html(markup.figures([markup.figure(drawn, title, [quality])], "single"))
@@ -126,7 +126,7 @@ def _show(shown: Collection, sample: Sample, run: LimeRun, style: Style, below: 
         if usable:
             _patches(shown, sample, run, hidden)
         frame.say(
-            "Click a superpixel to switch it off or on."
+            "Click a superpixel to switch it off (black) or on."
             if usable
             else "Switching superpixels off needs the picture and the model's weights.",
             "note",

@@ -120,7 +120,10 @@ def _progress(shown: Collection, job: jobs.Job, finished: int) -> None:
 
 def execute_button(shown: Collection) -> None:
     idle = not shown.missing() or running(shown) or shown.classifier.own
-    if st.button("Execute", type="primary", disabled=idle, help="Runs LIME on the images that do not have it yet."):
+    hint = (
+        "Runs LIME on the images that do not have it yet." if shown.missing() else "LIME has run on all these images."
+    )
+    if st.button("Execute", type="primary", disabled=idle, help=hint):
         jobs.EXECUTING.submit(lambda job: shown.execute(job.progress), name=shown.key)
 
 
