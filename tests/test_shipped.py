@@ -1,6 +1,9 @@
 """The results file that `make run` opens."""
 
+import pytest
+
 from study import check
+from xaicore import catalog
 from xaicore.store.reader import SHIPPED, Results
 
 
@@ -24,3 +27,14 @@ def test_a_sample_of_its_cells_comes_out_the_same_again():
         pairs = check.recompute(results, study, 18, retrain=False)
     assert len({pair.stored for pair in pairs}) > 12
     assert [pair for pair in pairs if pair.gap > check.TOLERANCE] == []
+
+
+@pytest.mark.parametrize(("dataset", "images"), [("ucmerced", 210), ("eurosat", 100), ("mstar", 40)])
+def test_it_has_every_cell_of_the_counts_that_the_docs_state(dataset, images):
+    with Results(SHIPPED) as results:
+        cube = results.cube(next(s for s in results.studies() if s.address == f"{dataset}/convnext/standard"))
+    assert (cube.methods, cube.seeds) == (list(catalog.DEFAULT_METHODS), [0, 1, 2])
+    complete = dict(zip(cube.metrics, cube.tried.all(axis=(1, 2)).sum(axis=1), strict=True))
+    for metric in catalog.SELECTABLE:
+        on_all = metric in catalog.RANKED and not catalog.METRICS[metric].costly
+        assert complete[metric] >= (images if on_all else 21), metric

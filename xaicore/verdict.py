@@ -159,8 +159,8 @@ def _strengths(analysis: Analysis, standing: Standing) -> list[str]:
         aside = "; bright areas stand in for the object" * guessed
         return f"{_SKILLS[metric]} (rank {ranks[metric]:.2g} of {count}{aside})"
 
-    # First place among methods that all score like noise is no strength.
-    earned = [m for m in ranks if ranks[m] < ranks[worst] and "random" not in analysis.not_above(leader, m)]
+    # First place among methods that all score like a control is no strength.
+    earned = [m for m in ranks if ranks[m] < ranks[worst] and not analysis.not_above(leader, m)]
     good = f"good at {at(min(earned, key=ranks.__getitem__))}, and " if earned else ""
     return [f"{label(leader)} is {good}weakest at {at(worst)}."]
 
@@ -177,7 +177,7 @@ def _cost(analysis: Analysis, standing: Standing) -> list[str]:
         return f"{took} seconds and {plural(round(calls), 'run')} of the model"
 
     rivals = standing.rivals if outcome(standing) == TOO_CLOSE else []
-    sound = [m for m in rivals if m in costs.index and "random" not in analysis.not_above(m, "faithfulness")]
+    sound = [m for m in rivals if m in costs.index and not analysis.not_above(m, "faithfulness")]
     cheapest = min([leader, *sound], key=costs.seconds.__getitem__)
     told = f"One heatmap by {label(leader)} took {of(leader)}."
     return [told if cheapest == leader else f"{told} If time matters, take {label(cheapest)}: {of(cheapest)}."]

@@ -123,8 +123,8 @@ class Sitting:
         alone, whole = self._sure_of_mask[request], self.probabilities[request.target]
         return (
             f"{_share(made.mask)} of this image is enough for the model to say {name}. It is then {alone:.1%} sure, "
-            f"against {whole:.1%} for the whole image. To change the answer, the reddest {_share(made.necessary)} of "
-            f"Responsibility's map must be hidden. {made.note or ''}"
+            f"against {whole:.1%} for the whole image. Hiding the reddest {_share(made.necessary)} of "
+            f"Responsibility's map changes the answer. {made.note or ''}"
         ).strip()
 
     def summary(self, requests: Sequence[Request]) -> dict[str, Any]:
