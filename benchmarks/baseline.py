@@ -25,8 +25,6 @@ from xaicore.draws import generator, seed_for
 from xaicore.engine.metrics.library import quantus
 from xaicore.engine.seeding import seeded
 
-BATCH = 32
-
 
 @dataclass
 class Script:
@@ -41,12 +39,12 @@ class Script:
     region: np.ndarray
 
     def __post_init__(self) -> None:
-        self.side = self.x.shape[-1]
+        self.side, self.pixels, self.batch = self.x.shape[-1], self.x.cpu().numpy(), 512 if self.x.is_cuda else 32
         self.target = int(self.logits(self.model, self.x[None]).argmax())
 
     @torch.no_grad()
     def logits(self, model: nn.Module, images: Tensor) -> np.ndarray:
-        return torch.cat([model(batch) for batch in images.split(BATCH)]).double().numpy()
+        return torch.cat([model(batch.to(self.x.device)) for batch in images.split(self.batch)]).cpu().double().numpy()
 
     def explain(self, method: str, model: nn.Module, x: Tensor, repeat: int = 0) -> np.ndarray:
         seed, options, inputs = seed_for(self.key, method, repeat), self.settings[method], x[None].clone()
@@ -61,9 +59,9 @@ class Script:
                 return (model(images)[:, self.target].double() - whole) / hidden
 
             drops = attr.Occlusion(change_a_pixel).attribute(
-                inputs, (3, window, window), (3, stride, stride), perturbations_per_eval=BATCH
+                inputs, (3, window, window), (3, stride, stride), perturbations_per_eval=self.batch
             )
-            return drops[0, 0].double().numpy()
+            return drops[0, 0].cpu().double().numpy()
         inputs.requires_grad_()
         if method == "saliency":
             made = attr.Saliency(model).attribute(inputs, self.target)
@@ -74,19 +72,19 @@ class Script:
             cells = attr.LayerGradientXActivation(model, model.get_submodule(self.layer)).attribute(inputs, self.target)
             made = attr.LayerAttribution.interpolate(cells.double().sum(1, keepdim=True), x.shape[1:], "bilinear")
             made = made * cells[0, 0].numel() / self.side**2
-        return made[0].detach().double().sum(dim=0).numpy()
+        return made[0].detach().cpu().double().sum(dim=0).numpy()
 
     def _lime(self, model: nn.Module, x: Tensor, seed: int) -> np.ndarray:
-        labels = superpixels(x.numpy(), "slic", self.settings["lime"]["segments"])
+        labels = superpixels(x.cpu().numpy(), "slic", self.settings["lime"]["segments"])
         with redirect_stderr(StringIO()):  # its progress bar
             made = LimeImageExplainer(random_state=seed).explain_instance(
-                x.numpy().transpose(1, 2, 0),
+                x.cpu().numpy().transpose(1, 2, 0),
                 lambda images: self.logits(model, torch.from_numpy(images).permute(0, 3, 1, 2)),
                 labels=(self.target,),
                 top_labels=None,
                 hide_color=0,
                 num_samples=self.settings["lime"]["samples"],
-                batch_size=BATCH,
+                batch_size=self.batch,
                 segmentation_fn=lambda image: labels,
             )
         weights = np.array([weight for _, weight in sorted(made.local_exp[self.target])])
@@ -105,7 +103,8 @@ class Script:
             draws = np.random.RandomState(seed_for(self.key, name))
             sets = [draws.choice(cells.max() + 1, size, replace=False) for _ in range(options["runs"])]
             hidden = np.stack([np.isin(cells, chosen) for chosen in sets])
-            drops = whole - self.logits(self.model, self.x * torch.from_numpy(~hidden)[:, None])[:, self.target]
+            masked = self.x * torch.from_numpy(~hidden).to(self.x.device)[:, None]
+            drops = whole - self.logits(self.model, masked)[:, self.target]
             values.append(pearsonr((heat * hidden).sum(axis=(1, 2)), drops).statistic)
         return float(np.mean(values))
 
@@ -115,11 +114,11 @@ class Script:
             nr_samples=options["draws"], lower_bound=options["noise"], normalise=False, disable_warnings=True
         )
         metric.explain_batch = lambda model, noisy, targets: self.explain(
-            method, self.model, torch.from_numpy(noisy[0]).float(), next(repeats)
+            method, self.model, self.x.new_tensor(noisy[0]), next(repeats)
         )[None]
         with seeded(seed_for(self.key, "robustness"), self.x.device):
             return metric.evaluate_batch(
-                model=None, x_batch=self.x[None].numpy(), y_batch=np.zeros(1, int), a_batch=heat[None]
+                model=None, x_batch=self.pixels[None], y_batch=np.zeros(1, int), a_batch=heat[None]
             )[0]
 
     def localization(self, heat: np.ndarray) -> float:
@@ -147,4 +146,4 @@ class Script:
 def with_head(backbone: nn.Module, weight: np.ndarray, bias: np.ndarray) -> nn.Module:
     head = nn.Linear(*weight.shape[::-1])
     head.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
-    return nn.Sequential(backbone, head).eval().requires_grad_(False)
+    return nn.Sequential(backbone, head.to(next(backbone.parameters()).device)).eval().requires_grad_(False)

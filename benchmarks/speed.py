@@ -28,25 +28,26 @@ from xaicore.store.reader import Results
 TOLERANCE = 0.005
 
 
-def ours(study: precompute.Study, file: Path) -> dict[str, float]:
+def ours(study: precompute.Study, file: Path, where: str) -> dict[str, float]:
     """Timed from the printed plan on, since loading the model is not timed on the other side either."""
     marks: list[float] = []
-    outcome = precompute.run(study, file, device="cpu", say=lambda text: marks.append(time.perf_counter()))
+    outcome = precompute.run(study, file, device=where, say=lambda text: marks.append(time.perf_counter()))
     seconds = time.perf_counter() - marks[-1]
     return {"seconds": seconds, "passes": outcome.passes, "in model": outcome.model_seconds / seconds}
 
 
-def theirs(results: Results, costly: int) -> tuple[list[dict[str, float]], dict[tuple, float]]:
+def theirs(results: Results, costly: int, where: str) -> tuple[list[dict[str, float]], dict[tuple, float]]:
     """Time and passes for each seed, and the scores."""
     study, passes = results.studies()[0], Counter[str]()
     classifier, heads = study.classifier, results.heads(study.classifier.id)
     size = classifier.framing.size
     stock = timm.create_model(catalog.MODELS["convnext"][1], pretrained=True, num_classes=0)
-    stock = stock.eval().to(memory_format=torch.channels_last)
+    stock = stock.eval().to(where, memory_format=torch.channels_last)
     stock.register_forward_pre_hook(lambda module, inputs: passes.update(all=len(inputs[0])))
-    backbone = pretrained.features("convnext", 3, size, torch.device("cpu")).backbone
+    backbone = pretrained.features("convnext", 3, size, torch.device(where)).backbone
     randomised: list[nn.Module] = []
-    for depth in randomise.scrambled(backbone, heads[0], torch.zeros(3, size, size), study.settings["randomization"]):
+    blank = torch.zeros(3, size, size, device=where)
+    for depth in randomise.scrambled(backbone, heads[0], blank, study.settings["randomization"]):
         randomised.append(with_head(copy.deepcopy(stock), depth.head.weight, depth.head.bias))
         randomised[-1][0].load_state_dict(depth.backbone.module.state_dict())
     costs, scores = [], {}
@@ -54,7 +55,7 @@ def theirs(results: Results, costly: int) -> tuple[list[dict[str, float]], dict[
         model, started = with_head(stock, head.weight, head.bias), time.perf_counter()
         passes.clear()
         for index, sample in enumerate(results.samples(classifier.id, results.cube(study).images)):
-            x = torch.from_numpy(pixels.normalise(sample.pixels, classifier.mean, classifier.std))
+            x = torch.from_numpy(pixels.normalise(sample.pixels, classifier.mean, classifier.std)).to(where)
             region = regions.region_of(sample, classifier.look)
             script = Script(model, randomised, "0.stages.3", study.settings, x, sample.key, region)
             for method in catalog.PAPER_METHODS:
@@ -70,6 +71,7 @@ def main() -> None:
     parser.add_argument("--data", default="eurosat-rgb", help="a dataset of colour images")
     parser.add_argument("--images", type=int, default=5)
     parser.add_argument("--costly-images", type=int, default=1, help="`standard` has 21 in 100 on this dataset")
+    parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
     device.tune_process()  # for both sides
     study = precompute.Study(options.data, "convnext", methods=catalog.PAPER_METHODS, metrics=catalog.RANKED)
@@ -77,11 +79,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         three, one = Path(folder, "three.duckdb"), Path(folder, "one.duckdb")
         with console.progress_bar() as progress:
-            precompute.run(replace(study, images=0), three, device="cpu", progress=progress)
+            precompute.run(replace(study, images=0), three, device=options.device, progress=progress)
         shutil.copy(three, one)
-        rows = {"XAI Bench, 3 seeds": ours(study, three), "XAI Bench, 1 seed": ours(replace(study, seeds=1), one)}
+        if options.device != "cpu":  # a GPU loads each kernel on first use, which would slow whichever side is first
+            ours(replace(study, images=1), Path(shutil.copy(three, Path(folder, "warm.duckdb"))), options.device)
+        rows = {
+            "XAI Bench, 3 seeds": ours(study, three, options.device),
+            "XAI Bench, 1 seed": ours(replace(study, seeds=1), one, options.device),
+        }
         with Results(three) as results:
-            costs, expected = theirs(results, options.costly_images)
+            costs, expected = theirs(results, options.costly_images, options.device)
             mine = results.scores(results.studies()[0].id).set_index(["seed", "image", "method", "metric"]).value
     rows |= {"script, 3 seeds": pd.DataFrame(costs).sum().to_dict(), "script, 1 seed": costs[0]}
     table = pd.DataFrame(rows).T

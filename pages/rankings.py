@@ -44,10 +44,11 @@ with frame.page(
 
     if (standing := analysis.decide(weights)) and not analysis.costs.empty:
         st.subheader("What each method costs", anchor=False)
+        machine = "graphics card" if analysis.study.on_gpu else "machine"
         widgets.chart(
             charts.cost(analysis, standing),
             "cost",
-            f"Times are from the machine that ran the study. {wording.extent(analysis)}",
+            f"Times are from the {machine} that ran the study. {wording.extent(analysis)}",
         )
 
     st.subheader("How good the classifiers are", anchor=False)

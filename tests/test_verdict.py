@@ -45,6 +45,16 @@ def test_clear_winner(analyse):
     assert "Saliency does no better than random noise" in control
 
 
+@pytest.mark.parametrize(
+    ("devices", "named"), [(["x86_64 CPU"], False), (["NVIDIA H200", "mps"], True), (["mps", "arm64 CPU"], False)]
+)
+def test_times_from_a_graphics_card_say_so(analyse, devices, named):
+    analysis = analyse(clear())
+    study = replace(analysis.study, provenance=[{"device": device} for device in devices])
+    cost = verdict.tell(replace(analysis, study=study)).sentences[2]
+    assert cost.startswith("On a graphics card, one heatmap" if named else "One heatmap")
+
+
 def test_tie(analyse):
     told = verdict.tell(analyse(clear()), {"localization": 0})
     assert told.headline == "Too close to call."

@@ -141,6 +141,11 @@ class StoredStudy:
         """Unique within a results file."""
         return f"{self.classifier.dataset}/{self.classifier.model}/{self.name}"
 
+    @property
+    def on_gpu(self) -> bool:
+        """Whether all of it was computed on one, so that its times are not those of an ordinary computer."""
+        return bool(self.provenance) and not any(str(s.get("device", "CPU")).endswith("CPU") for s in self.provenance)
+
 
 class Cell(NamedTuple):
     """One unit of work on a given image of a given study."""

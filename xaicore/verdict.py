@@ -179,7 +179,8 @@ def _cost(analysis: Analysis, standing: Standing) -> list[str]:
     rivals = standing.rivals if outcome(standing) == TOO_CLOSE else []
     sound = [m for m in rivals if m in costs.index and not analysis.not_above(m, "faithfulness")]
     cheapest = min([leader, *sound], key=costs.seconds.__getitem__)
-    told = f"One heatmap by {label(leader)} took {of(leader)}."
+    one = "On a graphics card, one" if analysis.study.on_gpu else "One"
+    told = f"{one} heatmap by {label(leader)} took {of(leader)}."
     return [told if cheapest == leader else f"{told} If time matters, take {label(cheapest)}: {of(cheapest)}."]
 
 

@@ -11,6 +11,7 @@ from torch import nn
 import xaicore
 from tests import toys
 from xaicore import UserError, catalog
+from xaicore.engine import device
 
 
 @pytest.mark.parametrize("bands", [1, 2, 13])
@@ -61,6 +62,18 @@ def test_hirescam_finds_a_layer_in_each_family(name, options):
     torch.manual_seed(0)
     model = timm.create_model(name, in_chans=13, **options).requires_grad_(False)
     assert np.ptp(xaicore.explain(model, torch.randn(13, 64, 64), "hirescam").map) > 0
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+def test_tf32_is_off_while_a_gpu_works_and_as_it_was_afterwards(monkeypatch, allowed):
+    cudnn = torch.backends.cudnn
+    monkeypatch.setattr(cudnn, "allow_tf32", allowed)
+    monkeypatch.setattr(cudnn, "deterministic", False)
+    with device.exact():
+        assert (cudnn.allow_tf32, cudnn.deterministic) == (False, True)
+        with cudnn.flags(enabled=False):  # as someone's own method may
+            assert not cudnn.enabled
+    assert (cudnn.allow_tf32, cudnn.deterministic) == (allowed, False)
 
 
 def test_a_layer_can_be_named():

@@ -1,4 +1,5 @@
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -109,3 +110,15 @@ def test_jobs_wait_their_turn_up_to_the_limit():
     last.over.wait()
     assert order == [0, 1, 3, 4, 5, 6, 7]
     assert "ZeroDivisionError" in last.error
+
+
+def test_a_job_tells_the_time_left_from_the_pace_of_its_present_step(monkeypatch):
+    job, now = jobs.Job(lambda job: None, patience=float("inf")), 0
+    monkeypatch.setattr(jobs, "time", SimpleNamespace(monotonic=lambda: now))
+    job.progress("Explaining", 100, 400)
+    assert job.left == ""
+    now = 10
+    job.progress("Explaining", 200, 400)
+    assert job.left == ", about 20 s left"
+    job.progress("Explaining", 400, 400)
+    assert job.left == ""

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self, TypeVar
@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from xaicore.engine.device import batch_size, is_out_of_memory
+from xaicore.engine.device import batch_size, exact, is_out_of_memory
 from xaicore.errors import UserError
 
 T = TypeVar("T")
@@ -34,7 +34,7 @@ class Backbone:
     name: str
     device: torch.device
     batch: int
-    """For passes without gradients. It has no effect on any value."""
+    """For passes without gradients. It changes no value on a CPU, and only the rounding on a GPU."""
     gradient_batch: int
     stages: tuple[str, ...] = ("",)
     """Submodules that, run in turn, do what ``module`` does."""
@@ -63,7 +63,7 @@ class Backbone:
 
     @contextmanager
     def working(self, passes: int) -> Iterator[None]:
-        with self.lock:
+        with self.lock, exact() if self.device.type == "cuda" else nullcontext():
             started = time.perf_counter()
             yield
             if self.device.type != "cpu":

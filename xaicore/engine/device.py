@@ -2,6 +2,9 @@
 
 import ctypes
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -34,9 +37,26 @@ def is_out_of_memory(error: RuntimeError) -> bool:
     return any(words in str(error) for words in ("out of memory", "can't allocate memory"))
 
 
+@contextmanager
+def exact() -> Iterator[None]:
+    """Left alone, CUDA convolves in TF32, which keeps three digits, and scores would differ between devices."""
+    cudnn: Any = torch.backends.cudnn
+    # Only the newer setting can always be read, and only the older one be set without breaking ``cudnn.flags``.
+    rounds, deterministic = cudnn.conv.fp32_precision == "tf32", cudnn.deterministic
+    if rounds:
+        cudnn.allow_tf32 = False
+    cudnn.deterministic = True
+    try:
+        yield
+    finally:
+        if rounds:
+            cudnn.allow_tf32 = True
+        cudnn.deterministic = deterministic
+
+
 def tune_process() -> None:
     """Process-wide settings, for our own commands. The Python API leaves the caller's process alone."""
-    # TF32 would make scores differ between devices in the third digit.
+    # So that a visitor's thread which leaves ``exact`` changes nothing for another.
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.deterministic = True
     if platform.libc_ver()[0] == "glibc":

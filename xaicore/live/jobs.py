@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from cachetools import LRUCache
 
+from xaicore.config import describe_duration
 from xaicore.errors import Stopped, UserError, brief
 
 LIMIT = 8
@@ -51,9 +52,12 @@ class Job:
         return min(1.0, self.done / self.total) if self.total else 0.0
 
     @property
-    def seconds_left(self) -> float | None:
-        gained = self.done - self._first
-        return (time.monotonic() - self._since) * (self.total - self.done) / gained if gained > 0 else None
+    def left(self) -> str:
+        """A clause on how long the present step will take, once its pace is known."""
+        gained, to_do = self.done - self._first, self.total - self.done
+        if min(gained, to_do) <= 0:
+            return ""
+        return f", about {describe_duration((time.monotonic() - self._since) * to_do / gained)} left"
 
     def run(self) -> None:
         try:

@@ -106,7 +106,7 @@ def _running(job: jobs.Job, sitting: Sitting, requests: Sequence[Request], opaci
     if not job.running:
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.progress(job.share, job.what)
+        st.progress(job.share, job.what + job.left)
         if st.button("Stop"):
             job.stop()
             st.rerun()

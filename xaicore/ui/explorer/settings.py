@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from xaicore import catalog, config
+from xaicore import catalog
 from xaicore.data import previews
 from xaicore.data.regions import SEGMENTERS
 from xaicore.errors import UserError
@@ -107,11 +107,10 @@ def running(shown: Collection) -> bool:
 def _progress(shown: Collection, job: jobs.Job, finished: int) -> None:
     if not job.running or len(shown.runs()) != finished:
         st.rerun()
-    left = f", about {config.describe_duration(job.seconds_left)} left" if job.seconds_left else ""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.progress(
             job.share,
-            f"{job.what}: {finished} of {len(shown.samples)} images{left}. It goes on if you leave this page.",
+            f"{job.what}: {finished} of {len(shown.samples)} images{job.left}. It goes on if you leave this page.",
         )
         if st.button("Stop"):
             job.stop()
