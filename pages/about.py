@@ -12,6 +12,7 @@ LEAD = (
     "A classifier is given images that it has never seen. Each method makes a heatmap of each answer, and each "
     "heatmap is scored on six qualities. The methods are ranked on each quality, and the ranks are averaged."
 )
+ADD_MODEL = "xaibench run --data ucmerced eurosat mstar --model {} --images 21 --costly-images 12"
 
 with frame.page("about", LEAD) as results:
     studies = results.studies(scored=True)
@@ -38,14 +39,8 @@ with frame.page("about", LEAD) as results:
                 f"The methods were not run on {joined(map(catalog.model_label, absent), 'or')}. Where the pretrained "
                 "weights can be downloaded, this adds them to results.duckdb:"
             )
-            st.code(
-                "xaibench export --out results.duckdb\n"
-                * frame.is_shipped(results.path)
-                + f"xaibench run --data ucmerced eurosat mstar --model {' '.join(absent)} "
-                "--images 21 --costly-images 12",
-                None,
-                wrap_lines=True,
-            )
+            commands = ["xaibench export --out results.duckdb"] * frame.is_shipped(results.path)
+            st.code("\n".join(commands + [ADD_MODEL.format(model) for model in absent]), None, wrap_lines=True)
         alike = [s for s in studies if s.classifier.dataset in paper.WINNERS and s.classifier.model == "convnext"]
         analyses = [frame.analysis(results, study, catalog.PAPER_METHODS) for study in alike]
         if merced := next((each for each in analyses if each.study.classifier.dataset == "ucmerced"), None):

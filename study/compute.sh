@@ -37,11 +37,11 @@ xaibench lime --results $work --data stl10 --model vgg16 --only dog
 run --data planted --model resnet18 --preset quick
 
 study convnext 21 "" ucmerced eurosat mstar
-run --data ucmerced eurosat mstar --model convnext --size 224 --images 0
-study convnext 21 "" eurosat-rgb
+run --data ucmerced eurosat mstar --model convnext vit --size 224 --images 0
+run --data ucmerced eurosat mstar planted --model vit --images 0
+run --data eurosat-rgb --model convnext
 study convnext 21 "" planted
 # A verdict needs 10 images on which every method has a map, and responsibility has none for a few.
 for data in ucmerced eurosat mstar planted; do
     study vit 12 "--images 21" $data
 done
-run --data ucmerced eurosat mstar --model vit --size 224 --images 0

@@ -5,6 +5,7 @@ import pytest
 from study import check
 from xaicore import catalog
 from xaicore.store.reader import SHIPPED, Results
+from xaicore.ui import tables
 
 
 def test_the_shipped_file_holds_no_pixels_of_real_datasets():
@@ -29,7 +30,9 @@ def test_a_sample_of_its_cells_comes_out_the_same_again():
     assert [pair for pair in pairs if pair.gap > check.TOLERANCE] == []
 
 
-@pytest.mark.parametrize(("dataset", "images"), [("ucmerced", 210), ("eurosat", 100), ("mstar", 40)])
+@pytest.mark.parametrize(
+    ("dataset", "images"), [("ucmerced", 210), ("eurosat", 100), ("mstar", 40), ("eurosat-rgb", 100), ("planted", 100)]
+)
 def test_it_has_every_cell_of_the_counts_that_the_docs_state(dataset, images):
     with Results(SHIPPED) as results:
         cube = results.cube(next(s for s in results.studies() if s.address == f"{dataset}/convnext/standard"))
@@ -38,3 +41,12 @@ def test_it_has_every_cell_of_the_counts_that_the_docs_state(dataset, images):
     for metric in catalog.SELECTABLE:
         on_all = metric in catalog.RANKED and not catalog.METRICS[metric].costly
         assert complete[metric] >= (images if on_all else 21), metric
+
+
+def test_it_has_the_accuracy_at_the_size_of_the_paper():
+    with Results(SHIPPED) as results:
+        frame = tables.accuracy_frame(results)
+    full = frame[(frame.pixels == 224) & (frame["mean"] > 0.5)]
+    assert set(zip(full.dataset, full.model, strict=True)) == {
+        (dataset, model) for dataset in ("ucmerced", "eurosat", "mstar") for model in ("convnext", "vit")
+    }

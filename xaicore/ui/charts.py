@@ -77,7 +77,7 @@ def radar(analysis: Analysis, standing: Standing) -> Chart:
         {**at(metric, 1 - count * (0.11 + 0.16 * abs(np.sin(angle)))), "text": catalog.METRICS[metric].label}
         for metric, angle in angles.items()
     ]
-    ends = [{**at(closed[0], rank), "text": f"rank {rank}"} for rank in {1, count}]
+    best = [{**at(closed[0], 1), "text": "rank 1"}]
     return alt.layer(
         plot(web).mark_line(color=_INK, opacity=0.3, strokeWidth=1, aria=False).encode(detail="line:N", order="step:Q"),
         outlines.mark_line(strokeJoin="round", aria=False).encode(
@@ -95,7 +95,7 @@ def radar(analysis: Analysis, standing: Standing) -> Chart:
         )
         .add_params(picked),
         plot(names).mark_text(color=_INK, fontSize=12, fontWeight="bold").encode(text="text:N"),
-        plot(ends).mark_text(color=_INK, fontSize=10, align="left", dx=7).encode(text="text:N"),
+        plot(best).mark_text(color=_INK, fontSize=10, align="left", dx=7).encode(text="text:N"),
     ).properties(
         width=360,
         height=365,

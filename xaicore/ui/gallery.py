@@ -118,8 +118,7 @@ def scores(results: Results, shown: Exhibit, seed: int) -> Table:
     ]
     reasons = " ".join(f"No score (–): {reason}" for reason in frame.reason.dropna().unique())
     caption = (
-        f"This one image, at {shown.study.classifier.framing.size} pixels, in training "
-        f"run {seed + 1}. The controls show "
-        f"what a useless map scores. {reasons}"
+        f"This one image, at {shown.study.classifier.framing.size} pixels, in training run {seed + 1}. "
+        f"The controls show what a useless map scores. {reasons}"
     )
     return Table("image-scores", caption, header, rows, frame)
