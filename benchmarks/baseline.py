@@ -39,7 +39,8 @@ class Script:
     region: np.ndarray
 
     def __post_init__(self) -> None:
-        self.side, self.pixels, self.batch = self.x.shape[-1], self.x.cpu().numpy(), 512 if self.x.is_cuda else 32
+        self.side = self.x.shape[-1]
+        self.batch = 512 if self.x.is_cuda else 32
         self.target = int(self.logits(self.model, self.x[None]).argmax())
 
     @torch.no_grad()
@@ -118,7 +119,7 @@ class Script:
         )[None]
         with seeded(seed_for(self.key, "robustness"), self.x.device):
             return metric.evaluate_batch(
-                model=None, x_batch=self.pixels[None], y_batch=np.zeros(1, int), a_batch=heat[None]
+                model=None, x_batch=self.x[None].cpu().numpy(), y_batch=np.zeros(1, int), a_batch=heat[None]
             )[0]
 
     def localization(self, heat: np.ndarray) -> float:
