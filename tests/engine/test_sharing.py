@@ -7,6 +7,7 @@ import pytest
 import timm
 import torch
 
+import xaicore
 from benchmarks.baseline import Script, with_head
 from tests import toys
 from xaicore import catalog, config
@@ -99,3 +100,24 @@ def test_tuning_keeps_the_function_and_randomising_reaches_every_weight(name, op
     *_, deepest = randomise.scrambled(net, HEADS[0], images[0], SETTINGS["randomization"])
     assert not any(map(torch.equal, net.module.parameters(), deepest.backbone.module.parameters()))
     assert net.features(images.numpy()) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("method", ["hirescam", "saliency"])
+def test_a_transformer_gives_the_same_maps_without_the_tokens_that_nothing_reads(method):
+    torch.manual_seed(0)
+    model = timm.create_model("vit_tiny_patch16_224", img_size=64, depth=2).eval().requires_grad_(False)
+    x = torch.randn(3, 64, 64)
+    expected = xaicore.explain(model, x, method).map
+    tuned = stages.tuned(model)
+    assert tuned.blocks(torch.randn(2, 17, 192)).shape == (2, 1, 192)
+    assert xaicore.explain(tuned, x, method).map == pytest.approx(expected, abs=1e-4 * np.ptp(expected))
+
+
+@pytest.mark.parametrize("rows", [2, 96, 97, 444])
+def test_a_wide_layer_cut_into_strips_is_still_the_linear_layer(rows):
+    torch.manual_seed(rows)
+    plain, x = torch.nn.Linear(1024, 24), torch.randn(rows, 1024, requires_grad=True)
+    expected = plain(x)
+    found = stages.tuned(torch.nn.Sequential(plain))(x)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), x) for y in (found, expected)))

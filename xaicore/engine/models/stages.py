@@ -5,9 +5,12 @@ from collections import OrderedDict
 
 import torch
 from timm.models.vgg import ConvMlp
-from timm.models.vision_transformer import VisionTransformer
+from timm.models.vision_transformer import Block, VisionTransformer
 from torch import Tensor, nn
 from torch.nn import functional
+
+_STRIP = 96
+_FLOATS_A_PAGE = 1024
 
 
 class PointwiseLinear(nn.Linear):
@@ -20,9 +23,15 @@ class PointwiseLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if input.device.type != "cpu" or input.dtype != torch.float32:
             return super().forward(input)
-        rows = input.reshape(1, -1, 1, self.in_features).permute(0, 3, 1, 2)
-        product = torch.mkldnn_convolution(rows, self.weight[..., None, None], self.bias, (0, 0), (1, 1), (1, 1), 1)
-        return product.permute(0, 2, 3, 1).reshape(*input.shape[:-1], self.out_features)
+        rows = input.reshape(-1, self.in_features)
+        count = height = len(rows)
+        if count > _STRIP and self.in_features % _FLOATS_A_PAGE == 0:
+            # Such rows fall on the same cache sets. For many counts of them, oneDNN picks a kernel that reads
+            # more at once than a set holds, at a quarter of the speed. For strips of this height it does not.
+            rows, height = functional.pad(rows, (0, 0, 0, -count % _STRIP)), _STRIP
+        strips = rows.reshape(-1, height, 1, self.in_features).permute(0, 3, 1, 2)
+        product = torch.mkldnn_convolution(strips, self.weight[..., None, None], self.bias, (0, 0), (1, 1), (1, 1), 1)
+        return product.permute(0, 2, 3, 1).reshape(-1, self.out_features)[:count].reshape(*input.shape[:-1], -1)
 
 
 class _FoldedMlp(ConvMlp):
@@ -56,6 +65,14 @@ class _Embedding(nn.Module):
         return self.front.forward_features(x)
 
 
+class _LastBlock(Block):
+    """Only the class token is read after it, so the other tokens are spared its two largest layers."""
+
+    def forward(self, x: Tensor, *_: object, **__: object) -> Tensor:
+        x = (x + self.ls1(self.attn(self.norm1(x))))[:, :1]
+        return x + self.ls2(self.mlp(self.norm2(x)))
+
+
 class _ClassToken(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         return tokens[:, 0]
@@ -64,6 +81,8 @@ class _ClassToken(nn.Module):
 def tuned(model: nn.Module) -> nn.Module:
     """The same function, up to rounding. ``model`` is changed, and not to be used afterwards."""
     if type(model) is VisionTransformer and model.global_pool == "token" and model.attn_pool is None:
+        if type(model.blocks[-1]) is Block:
+            model.blocks[-1].__class__ = _LastBlock
         later = OrderedDict(
             blocks=model.blocks, norm=model.norm, token=_ClassToken(), fc_norm=model.fc_norm, head=model.head
         )
