@@ -14,8 +14,6 @@ from xaicore.engine.methods import own
 from xaicore.records import Cell, StoredStudy
 from xaicore.store.writer import Writer
 
-_READ_A_LAYER = ("hirescam", "gradcam")
-
 
 @dataclass(eq=False)
 class Plan:
@@ -46,7 +44,7 @@ def own_settings(study: Study) -> Settings:
 
 def _settings(study: Study, dataset: str) -> Settings:
     settings = {k: v for k, v in study.settings_for(dataset).items() if not config.names_function(k)}
-    for method in _READ_A_LAYER if study.layer else ():
+    for method in catalog.READ_A_LAYER if study.layer else ():
         settings[method] = {"layer": study.layer}
     return settings
 

@@ -140,6 +140,8 @@ def _classifier(study: Study, model: str, dataset: Dataset, network: pretrained.
     grid = _grid(network, None)
     _grid(network, study.layer)
     if stored := writer.read.classifiers().get(key):
+        if stored.grid != grid:
+            writer.change_layer(stored := replace(stored, grid=grid))
         return stored
     mean, std, look = network.mean, network.std, dataset.look(framing.bands)
     if dataset.sensor:

@@ -272,6 +272,7 @@ METRICS: dict[str, Metric] = {
 RANKED = tuple(name for name, metric in METRICS.items() if metric.role == "ranked")
 SELECTABLE = tuple(name for name, metric in METRICS.items() if metric.role != "part")
 CONTROLS = tuple(name for name, method in METHODS.items() if method.role == "control")
+READ_A_LAYER = ("hirescam", "gradcam")
 PAPER_METHODS = tuple(name for name, method in METHODS.items() if method.role == "paper")
 DEFAULT_METHODS = tuple(name for name, method in METHODS.items() if method.role != "optional")
 DIRECTIONS = {"higher": "higher is better", "lower": "lower is better", "zero": "nearer 0 is better"}

@@ -64,6 +64,29 @@ def test_hirescam_finds_a_layer_in_each_family(name, options):
     assert np.ptp(xaicore.explain(model, torch.randn(13, 64, 64), "hirescam").map) > 0
 
 
+@pytest.mark.parametrize("fused", [True, False])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("vit_tiny_patch16_224", {}),
+        ("vit_tiny_patch16_224", {"global_pool": "map"}),
+        ("deit_tiny_distilled_patch16_224", {}),
+        ("eva02_tiny_patch14_224", {"patch_size": 16}),
+    ],
+)
+def test_hirescam_of_a_transformer_lies_on_its_patches_and_not_on_attention_heads(name, options, fused):
+    torch.manual_seed(0)
+    model = timm.create_model(name, img_size=64, depth=2, **options).eval().requires_grad_(False)
+    for block in model.blocks:
+        block.attn.fused_attn = fused
+    x, seen = torch.randn(1, 3, 64, 64, requires_grad=True), []
+    with model.blocks[-1].norm1.register_forward_hook(lambda *call: seen.append(call[2])):
+        (slope,) = torch.autograd.grad(model(x).max(), seen)
+    patches = (slope * seen[0]).detach().double()[0, -16:].sum(dim=1).reshape(1, 1, 4, 4)
+    expected = torch.nn.functional.interpolate(patches, 64, mode="bilinear")[0, 0].numpy() / 16**2
+    assert xaicore.explain(model, x[0].detach(), "hirescam").map == pytest.approx(expected, abs=1e-3 * np.ptp(expected))
+
+
 @pytest.mark.parametrize("allowed", [True, False])
 def test_tf32_is_off_while_a_gpu_works_and_as_it_was_afterwards(monkeypatch, allowed):
     cudnn = torch.backends.cudnn

@@ -121,6 +121,18 @@ def test_a_method_that_cannot_apply_is_left_out(run, tmp_path):
     assert (analysis.left_out, analysis.ranked, outcome.failures) == (["hirescam"], ["lime", "occlusion"], {})
 
 
+def test_maps_from_a_layer_that_is_no_longer_chosen_are_computed_anew(run, sql, monkeypatch):
+    both = {"methods": ["hirescam", "saliency"], "metrics": ["complexity"]}
+    with monkeypatch.context() as patch:
+        patch.setattr("xaicore.engine.methods.cam.spatial_layer", lambda *_: ("model.0", (17, 17)))
+        patch.setattr("precompute.prepare.spatial_layer", lambda *_: ("model.0", (17, 17)))
+        assert run(**both).cells == 8
+    before = set(sql("SELECT method, value FROM scores"))
+    assert run(**both).cells == 4
+    assert {method for method, _ in before - set(sql("SELECT method, value FROM scores"))} == {"hirescam"}
+    assert run(**both).cells == 0
+
+
 def test_the_budget_stops_breadth_first_and_the_run_goes_on(run, folder, sql, tmp_path, monkeypatch):
     both = {"data": [folder, toys.write_folder(tmp_path / "more", 5)], **CHEAP}
     scored, real = [], time.monotonic

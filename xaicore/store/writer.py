@@ -31,6 +31,10 @@ def _plain(text: str | None) -> str | None:
     return text and codec.without_folders(text)
 
 
+def _spec(classifier: Classifier) -> tuple[str, ...]:
+    return classifier.id, classifier.dataset, classifier.model, json.dumps(asdict(classifier))
+
+
 class Writer(WorkFile):
     def add_classifier(self, classifier: Classifier, heads: Sequence[Head]) -> None:
         rows = [
@@ -45,11 +49,19 @@ class Writer(WorkFile):
             )
             for h in heads
         ]
-        spec = (classifier.id, classifier.dataset, classifier.model, json.dumps(asdict(classifier)))
         known = classifier.id in self.read.classifiers()
         with self.change() as connection:
-            put(connection, "classifiers", 1, [] if known else [spec])
+            put(connection, "classifiers", 1, [] if known else [_spec(classifier)])
             put(connection, "heads", 2, rows)
+
+    def change_layer(self, classifier: Classifier) -> None:
+        """Store its new grid, and drop what was read from the other layer, unless the user had named one."""
+        studies = [s.id for s in self.read.studies() if s.classifier.id == classifier.id and "layer" not in s.recipe]
+        with self.change() as connection:
+            put(connection, "classifiers", 1, [_spec(classifier)])
+            for table in ("cells", "explanations"):
+                query = f"DELETE FROM file.{table} WHERE list_contains(?, study) AND list_contains(?, method)"
+                connection.execute(query, [studies, list(catalog.READ_A_LAYER)])
 
     def add_images(self, classifier: str, samples: Mapping[int, Sample]) -> None:
         """By position in the test order. Classifiers that see the same pixels share one copy."""

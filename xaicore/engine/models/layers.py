@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import ExitStack
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -34,27 +35,33 @@ def as_grid(output: Tensor, shape: tuple[int, int]) -> Tensor | None:
     return values if values[0].numel() > 1 else None
 
 
-def _trace(backbone: Backbone, x: Tensor) -> list[tuple[str, int, tuple[int, ...]]]:
-    """Name, dimensions and grid of each module that runs once and gives a grid, in finishing order."""
+def _trace(backbone: Backbone, x: Tensor) -> list[tuple[str, bool, tuple[int, ...]]]:
+    """Each module that runs once and gives a grid, in finishing order: its name, whether it suits, and the grid."""
     calls: Counter[str] = Counter()
     grids: list[tuple[str, int, tuple[int, ...]]] = []
+    take_tokens: set[str] = set()
     learned = False
 
-    def note(name: str, module: nn.Module, output: object) -> None:
+    def note(name: str, module: nn.Module, inputs: tuple[object, ...], output: object) -> None:
         nonlocal learned
         calls[name] += 1
         learned = learned or next(module.parameters(), None) is not None
+        if inputs and isinstance(inputs[0], Tensor) and inputs[0].ndim == 3:
+            take_tokens.add(f"{name}.")
         if learned and isinstance(output, Tensor) and output.ndim in (3, 4):
             grid = as_grid(output, (x.shape[1], x.shape[2]))
             grids.extend([] if grid is None else [(name, output.ndim, tuple(grid.shape[1:]))])
 
+    def suits(name: str, dimensions: int) -> bool:
+        # Within a module that works on tokens, four dimensions are attention's heads, not the image's sides.
+        return name.endswith(_BEFORE_ATTENTION) or (dimensions == 4 and not name.startswith(tuple(take_tokens)))
+
     with backbone.working(1), torch.no_grad(), ExitStack() as hooks:
         for name, module in backbone.module.named_modules():
             if not isinstance(module, torch.jit.ScriptModule):  # takes no hooks
-                hook = module.register_forward_hook(lambda m, _, out, name=name: note(name, m, out))
-                hooks.enter_context(hook)
+                hooks.enter_context(module.register_forward_hook(partial(note, name)))
         backbone.module(x[None].clone())
-    return [entry for entry in grids if calls[entry[0]] == 1]
+    return [(name, suits(name, dimensions), grid) for name, dimensions, grid in grids if calls[name] == 1]
 
 
 def spatial_layer(backbone: Backbone, x: Tensor) -> tuple[str, tuple[int, ...]]:
@@ -67,8 +74,8 @@ def spatial_layer(backbone: Backbone, x: Tensor) -> tuple[str, tuple[int, ...]]:
         if backbone.layer not in named:
             raise unknown("spatial layer", backbone.layer, list(named)[-30:])
         return named[backbone.layer]
-    for name, dimensions, grid in reversed(traced):
-        if dimensions == 4 or name.endswith(_BEFORE_ATTENTION):
+    for name, suits, grid in reversed(traced):
+        if suits:
             return name, grid
     raise NotApplicable(
         "No layer of the model was found that keeps the image's layout. If it has one, name it with --layer."
