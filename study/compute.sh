@@ -11,13 +11,10 @@ run() {
     xaibench run --results $work "$@" $options
 }
 
-# study MODEL COSTLY_IMAGES "HOW MANY IN ALL" DATASET...
-# The first images get every metric. The rest get the four ranked ones that explain an image only once.
-study() {
-    model=$1 costly=$2 images=$3
-    shift 3
-    run --data "$@" --model $model --images $costly --costly-images $costly
-    run --data "$@" --model $model $images --costly-images 0 --metrics faithfulness localization complexity axiomatic
+# The first 21 images of each dataset get every metric. The rest get the four ranked ones that explain an image once.
+convnext() {
+    run --data "$@" --model convnext --images 21 --costly-images 21
+    run --data "$@" --model convnext --costly-images 0 --metrics faithfulness localization complexity axiomatic
 }
 
 ship() {
@@ -36,12 +33,13 @@ xaibench lime --results $work --data planted --model mobilenet --only triangle -
 xaibench lime --results $work --data stl10 --model vgg16 --only dog
 run --data planted --model resnet18 --preset quick
 
-study convnext 21 "" ucmerced eurosat mstar
+convnext ucmerced eurosat mstar
 run --data ucmerced eurosat mstar --model convnext vit --size 224 --images 0
 run --data ucmerced eurosat mstar planted --model vit --images 0
 run --data eurosat-rgb --model convnext
-study convnext 21 "" planted
-# A verdict needs 10 images on which every method has a map, and responsibility has none for a few.
-for data in ucmerced eurosat mstar planted; do
-    study vit 12 "--images 21" $data
-done
+convnext planted
+
+ranked="robustness faithfulness localization complexity randomization axiomatic"
+run --data ucmerced mstar eurosat --model vit --images 21 --costly-images 10 --metrics $ranked
+# A verdict needs 10 images on which every method has a map, and on these scenes responsibility lacks some.
+run --data planted --model vit --images 21 --costly-images 14 --metrics $ranked

@@ -31,16 +31,26 @@ def test_a_sample_of_its_cells_comes_out_the_same_again():
 
 
 @pytest.mark.parametrize(
-    ("dataset", "images"), [("ucmerced", 210), ("eurosat", 100), ("mstar", 40), ("eurosat-rgb", 100), ("planted", 100)]
+    ("name", "images", "costly", "metrics"),
+    [
+        ("ucmerced/convnext", 210, 21, catalog.SELECTABLE),
+        ("eurosat/convnext", 100, 21, catalog.SELECTABLE),
+        ("mstar/convnext", 40, 21, catalog.SELECTABLE),
+        ("eurosat-rgb/convnext", 100, 21, catalog.SELECTABLE),
+        ("planted/convnext", 100, 21, catalog.SELECTABLE),
+        ("ucmerced/vit", 21, 10, catalog.RANKED),
+        ("eurosat/vit", 21, 10, catalog.RANKED),
+        ("mstar/vit", 21, 10, catalog.RANKED),
+    ],
 )
-def test_it_has_every_cell_of_the_counts_that_the_docs_state(dataset, images):
+def test_it_has_every_cell_of_the_counts_that_the_docs_state(name, images, costly, metrics):
     with Results(SHIPPED) as results:
-        cube = results.cube(next(s for s in results.studies() if s.address == f"{dataset}/convnext/standard"))
+        cube = results.cube(next(s for s in results.studies() if s.address == f"{name}/standard"))
     assert (cube.methods, cube.seeds) == (list(catalog.DEFAULT_METHODS), [0, 1, 2])
     complete = dict(zip(cube.metrics, cube.tried.all(axis=(1, 2)).sum(axis=1), strict=True))
-    for metric in catalog.SELECTABLE:
+    for metric in metrics:
         on_all = metric in catalog.RANKED and not catalog.METRICS[metric].costly
-        assert complete[metric] >= (images if on_all else 21), metric
+        assert complete[metric] >= (images if on_all else costly), metric
 
 
 def test_it_has_the_accuracy_at_the_size_of_the_paper():
@@ -50,3 +60,9 @@ def test_it_has_the_accuracy_at_the_size_of_the_paper():
     assert set(zip(full.dataset, full.model, strict=True)) == {
         (dataset, model) for dataset in ("ucmerced", "eurosat", "mstar") for model in ("convnext", "vit")
     }
+
+
+def test_hirescam_read_the_patches_of_every_vit():
+    with Results(SHIPPED) as results:
+        vits = [each for each in results.classifiers().values() if each.model == "vit"]
+    assert {(each.framing.size, each.grid) for each in vits} == {(64, 4), (96, 6), (224, 14)}
