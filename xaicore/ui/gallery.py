@@ -76,9 +76,7 @@ class Exhibit:
             if only is not None and name not in only:
                 continue
             drawn = self.heatmap(row, opacity)
-            coarse = (
-                name in ("hirescam", "gradcam") and grid and drawn is not None and not self.study.settings.get(name)
-            )
+            coarse = name in catalog.READ_A_LAYER and grid and drawn is not None and not self.study.settings.get(name)
             lines = [row.note or "", f"Blurry, since it has only {grid}×{grid} values." if coarse else ""]
             if drawn is None and not row.note:
                 lines = [
