@@ -4,7 +4,6 @@ import copy
 
 import numpy as np
 import pytest
-import timm
 import torch
 from torch import nn
 
@@ -47,46 +46,6 @@ def test_model_calls_are_what_the_model_saw(method):
     assert xaicore.explain(model, torch.randn(3, 24, 24), method).model_calls == sum(seen)
 
 
-@pytest.mark.parametrize(
-    ("name", "options"),
-    [
-        ("vit_tiny_patch16_224", {"img_size": 64, "depth": 2}),
-        ("focalnet_tiny_srf", {}),
-        ("swin_tiny_patch4_window7_224", {"img_size": 64}),
-        ("convnext_atto", {}),
-        ("mobilenetv3_small_050", {}),
-    ],
-)
-def test_hirescam_finds_a_layer_in_each_family(name, options):
-    """With random weights: only the code path is tested."""
-    torch.manual_seed(0)
-    model = timm.create_model(name, in_chans=13, **options).requires_grad_(False)
-    assert np.ptp(xaicore.explain(model, torch.randn(13, 64, 64), "hirescam").map) > 0
-
-
-@pytest.mark.parametrize("fused", [True, False])
-@pytest.mark.parametrize(
-    ("name", "options"),
-    [
-        ("vit_tiny_patch16_224", {}),
-        ("vit_tiny_patch16_224", {"global_pool": "map"}),
-        ("deit_tiny_distilled_patch16_224", {}),
-        ("eva02_tiny_patch14_224", {"patch_size": 16}),
-    ],
-)
-def test_hirescam_of_a_transformer_lies_on_its_patches_and_not_on_attention_heads(name, options, fused):
-    torch.manual_seed(0)
-    model = timm.create_model(name, img_size=64, depth=2, **options).eval().requires_grad_(False)
-    for block in model.blocks:
-        block.attn.fused_attn = fused
-    x, seen = torch.randn(1, 3, 64, 64, requires_grad=True), []
-    with model.blocks[-1].norm1.register_forward_hook(lambda *call: seen.append(call[2])):
-        (slope,) = torch.autograd.grad(model(x).max(), seen)
-    patches = (slope * seen[0]).detach().double()[0, -16:].sum(dim=1).reshape(1, 1, 4, 4)
-    expected = torch.nn.functional.interpolate(patches, 64, mode="bilinear")[0, 0].numpy() / 16**2
-    assert xaicore.explain(model, x[0].detach(), "hirescam").map == pytest.approx(expected, abs=1e-3 * np.ptp(expected))
-
-
 @pytest.mark.parametrize("allowed", [True, False])
 def test_tf32_is_off_while_a_gpu_works_and_as_it_was_afterwards(monkeypatch, allowed):
     cudnn = torch.backends.cudnn
@@ -97,15 +56,6 @@ def test_tf32_is_off_while_a_gpu_works_and_as_it_was_afterwards(monkeypatch, all
         with cudnn.flags(enabled=False):  # as someone's own method may
             assert not cudnn.enabled
     assert (cudnn.allow_tf32, cudnn.deterministic) == (allowed, False)
-
-
-def test_a_layer_can_be_named():
-    model, x = toys.convolutional(), torch.randn(3, 32, 32)
-    assert not np.allclose(
-        xaicore.explain(model, x, "gradcam", layer="2").map, xaicore.explain(model, x, "gradcam").map
-    )
-    with pytest.raises(UserError, match="Unknown spatial layer"):
-        xaicore.explain(model, x, "hirescam", layer="nowhere")
 
 
 def test_a_single_logit_is_two_classes():

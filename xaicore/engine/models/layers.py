@@ -1,8 +1,11 @@
 """Finding the last layer that still knows where things are in the image."""
 
 from collections import Counter
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from functools import partial
+from math import ceil, prod
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -15,8 +18,21 @@ _BEFORE_ATTENTION = ("norm1", "ln_1", "layernorm_before")
 OWN_PREFIX = "model."
 
 
+class _Layer(NamedTuple):
+    name: str
+    channels: int
+    grid: tuple[int, ...]
+    tokens: bool
+    planar: bool
+    """Its output has the image's two sides as dimensions."""
+
+
 def as_grid(output: Tensor, shape: tuple[int, int]) -> Tensor | None:
     """channels×h×w from one image's activations, with channels first, last, or as tokens."""
+    if output.ndim == 3 and output.shape[1] == 1:  # torch's transformers put the batch second
+        output = output.transpose(0, 1)
+    if len(output) != 1:  # windows or patches, stacked as if they were images
+        return None
     values, aspect = output[0], shape[0] / shape[1]
     if values.ndim == 2:
         columns = int((len(values) / aspect) ** 0.5 + 1e-6)
@@ -35,8 +51,8 @@ def as_grid(output: Tensor, shape: tuple[int, int]) -> Tensor | None:
     return values if values[0].numel() > 1 else None
 
 
-def _trace(backbone: Backbone, x: Tensor) -> list[tuple[str, bool, tuple[int, ...]]]:
-    """Each module that runs once and gives a grid, in finishing order: its name, whether it suits, and the grid."""
+def _trace(backbone: Backbone, x: Tensor) -> list[_Layer]:
+    """Each module that runs once and gives a grid, in finishing order."""
     calls: Counter[str] = Counter()
     grids: list[tuple[str, int, tuple[int, ...]]] = []
     take_tokens: set[str] = set()
@@ -50,33 +66,91 @@ def _trace(backbone: Backbone, x: Tensor) -> list[tuple[str, bool, tuple[int, ..
             take_tokens.add(f"{name}.")
         if learned and isinstance(output, Tensor) and output.ndim in (3, 4):
             grid = as_grid(output, (x.shape[1], x.shape[2]))
-            grids.extend([] if grid is None else [(name, output.ndim, tuple(grid.shape[1:]))])
-
-    def suits(name: str, dimensions: int) -> bool:
-        # Within a module that works on tokens, four dimensions are attention's heads, not the image's sides.
-        return name.endswith(_BEFORE_ATTENTION) or (dimensions == 4 and not name.startswith(tuple(take_tokens)))
+            grids.extend([] if grid is None else [(name, output.ndim, tuple(grid.shape))])
 
     with backbone.working(1), torch.no_grad(), ExitStack() as hooks:
         for name, module in backbone.module.named_modules():
             if not isinstance(module, torch.jit.ScriptModule):  # takes no hooks
                 hooks.enter_context(module.register_forward_hook(partial(note, name)))
         backbone.module(x[None].clone())
-    return [(name, suits(name, dimensions), grid) for name, dimensions, grid in grids if calls[name] == 1]
+    # Within a module that works on tokens, four dimensions are attention's heads, not the image's sides.
+    return [
+        _Layer(name, size[0], size[1:], dimensions == 3, dimensions == 4 and not name.startswith(tuple(take_tokens)))
+        for name, dimensions, size in grids
+        if calls[name] == 1
+    ]
+
+
+def _heeded(backbone: Backbone, x: Tensor, layers: Sequence[_Layer]) -> list[_Layer]:
+    """Those whose cells still have a bearing on the output. There are none if the model gives no gradients."""
+    names: set[str] = set()
+
+    def note(name: str, gradient: Tensor) -> None:
+        if (grid := as_grid(gradient, (x.shape[1], x.shape[2]))) is not None and grid.any():
+            names.add(name)
+
+    def watch(name: str, module: nn.Module, inputs: object, output: Tensor) -> None:
+        if output.requires_grad:
+            output.register_hook(partial(note, name))
+
+    image = x[None].clone().requires_grad_()
+    with backbone.working(1), torch.enable_grad(), ExitStack() as hooks, suppress(RuntimeError):
+        for layer in layers:
+            module = backbone.module.get_submodule(layer.name)
+            hooks.enter_context(module.register_forward_hook(partial(watch, layer.name)))
+        torch.autograd.grad(backbone.module(image.clone()).max(), image)
+    return [layer for layer in layers if layer.name in names]
+
+
+def _of_patches(layers: Sequence[_Layer]) -> list[_Layer]:
+    """Those whose tokens are the cells of the first one's grid, or of that grid halved.
+
+    Learned queries and flattened channels look like tokens too, but have no place in the image.
+    """
+    grid = layers[0].grid
+    tokens = [
+        layer
+        for layer in layers
+        if layer.tokens and (layer.channels not in (1, prod(grid)) or layer.name.endswith(_BEFORE_ATTENTION))
+    ]
+    if all(layer.grid != grid for layer in tokens):
+        return []
+    halved = {tuple(ceil(side / 2**times) for side in grid) for times in range(max(grid).bit_length())}
+    return [layer for layer in tokens if layer.grid in halved]
+
+
+def _choose(backbone: Backbone, x: Tensor, traced: list[_Layer]) -> _Layer | None:
+    """The last planar layer, unless tokens carry the layout on from there."""
+    rest = traced[max((at for at, layer in enumerate(traced) if layer.planar), default=0) :]
+    planar = [layer for layer in rest if layer.planar]
+    if not rest or not (patches := _of_patches(rest)):
+        return next(iter(planar), None)
+    heeded = _heeded(backbone, x, planar + patches) or patches
+    # A lone projection belongs to attention, and carries only a part of the signal.
+    pooled = patches[-1] in heeded and not isinstance(backbone.module.get_submodule(patches[-1].name), nn.Linear)
+    preferred = (
+        [layer for layer in heeded if layer.name.endswith(_BEFORE_ATTENTION)],
+        [layer for layer in heeded if layer.tokens and "norm" in layer.name.rpartition(".")[2]],
+        patches if pooled else [],
+        planar,
+        heeded,
+    )
+    return next(layers[-1] for layers in preferred if layers)
 
 
 def spatial_layer(backbone: Backbone, x: Tensor) -> tuple[str, tuple[int, ...]]:
     """Its name and its grid."""
     if "spatial" not in backbone.memo:
-        backbone.memo["spatial"] = _trace(backbone, x)
-    traced = backbone.memo["spatial"]
+        traced = _trace(backbone, x)
+        backbone.memo["spatial"] = traced, _choose(backbone, x, traced)
+    traced, layer = backbone.memo["spatial"]
     if backbone.layer:
-        named = {name.removeprefix(OWN_PREFIX): (name, grid) for name, _, grid in traced}
+        named = {each.name.removeprefix(OWN_PREFIX): each for each in traced}
         if backbone.layer not in named:
             raise unknown("spatial layer", backbone.layer, list(named)[-30:])
-        return named[backbone.layer]
-    for name, suits, grid in reversed(traced):
-        if suits:
-            return name, grid
-    raise NotApplicable(
-        "No layer of the model was found that keeps the image's layout. If it has one, name it with --layer."
-    )
+        layer = named[backbone.layer]
+    if layer is None:
+        raise NotApplicable(
+            "No layer of the model was found that keeps the image's layout. If it has one, name it with --layer."
+        )
+    return layer.name, layer.grid
