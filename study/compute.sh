@@ -11,10 +11,13 @@ run() {
     xaibench run --results $work "$@" $options
 }
 
-# The first 21 images of each dataset get every metric. The rest get the four ranked ones that explain an image once.
-convnext() {
-    run --data "$@" --model convnext --images 21 --costly-images 21
-    run --data "$@" --model convnext --costly-images 0 --metrics faithfulness localization complexity axiomatic
+# score MODEL FIRST ALL DATA...
+# The FIRST images get every metric. The rest of ALL get the four ranked ones that explain an image once.
+score() {
+    model=$1 first=$2 all=$3
+    shift 3
+    run --model $model --images $first --costly-images $first --data "$@"
+    run --model $model --costly-images 0 --metrics faithfulness localization complexity axiomatic --images $all --data "$@"
 }
 
 ship() {
@@ -33,13 +36,13 @@ xaibench lime --results $work --data planted --model mobilenet --only triangle -
 xaibench lime --results $work --data stl10 --model vgg16 --only dog
 run --data planted --model resnet18 --preset quick
 
-convnext ucmerced eurosat mstar
+score convnext 21 210 ucmerced
+score convnext 21 100 eurosat
+score convnext 21 40 mstar
 run --data ucmerced eurosat mstar --model convnext vit --size 224 --images 0
 run --data ucmerced eurosat mstar planted --model vit --images 0
 run --data eurosat-rgb --model convnext
-convnext planted
-
-ranked="robustness faithfulness localization complexity randomization axiomatic"
-run --data ucmerced mstar eurosat --model vit --images 21 --costly-images 10 --metrics $ranked
+score convnext 21 100 planted
+score vit 10 21 ucmerced mstar eurosat
 # A verdict needs 10 images on which every method has a map, and on these scenes responsibility lacks some.
-run --data planted --model vit --images 21 --costly-images 14 --metrics $ranked
+score vit 16 21 planted

@@ -31,24 +31,25 @@ def test_a_sample_of_its_cells_comes_out_the_same_again():
 
 
 @pytest.mark.parametrize(
-    ("name", "images", "costly", "metrics"),
+    ("name", "images", "costly"),
     [
-        ("ucmerced/convnext", 210, 21, catalog.SELECTABLE),
-        ("eurosat/convnext", 100, 21, catalog.SELECTABLE),
-        ("mstar/convnext", 40, 21, catalog.SELECTABLE),
-        ("eurosat-rgb/convnext", 100, 21, catalog.SELECTABLE),
-        ("planted/convnext", 100, 21, catalog.SELECTABLE),
-        ("ucmerced/vit", 21, 10, catalog.RANKED),
-        ("eurosat/vit", 21, 10, catalog.RANKED),
-        ("mstar/vit", 21, 10, catalog.RANKED),
+        ("ucmerced/convnext", 210, 21),
+        ("eurosat/convnext", 100, 21),
+        ("mstar/convnext", 40, 21),
+        ("eurosat-rgb/convnext", 100, 21),
+        ("planted/convnext", 100, 21),
+        ("ucmerced/vit", 21, 10),
+        ("eurosat/vit", 21, 10),
+        ("mstar/vit", 21, 10),
+        ("planted/vit", 21, 16),
     ],
 )
-def test_it_has_every_cell_of_the_counts_that_the_docs_state(name, images, costly, metrics):
+def test_it_has_every_cell_of_the_counts_that_the_docs_state(name, images, costly):
     with Results(SHIPPED) as results:
         cube = results.cube(next(s for s in results.studies() if s.address == f"{name}/standard"))
     assert (cube.methods, cube.seeds) == (list(catalog.DEFAULT_METHODS), [0, 1, 2])
     complete = dict(zip(cube.metrics, cube.tried.all(axis=(1, 2)).sum(axis=1), strict=True))
-    for metric in metrics:
+    for metric in catalog.SELECTABLE:
         on_all = metric in catalog.RANKED and not catalog.METRICS[metric].costly
         assert complete[metric] >= (images if on_all else costly), metric
 
