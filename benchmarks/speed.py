@@ -54,7 +54,7 @@ def theirs(results: Results, costly: int, where: str) -> tuple[list[dict[str, fl
     for head in heads:
         model, started = with_head(stock, head.weight, head.bias), time.perf_counter()
         passes.clear()
-        for index, sample in enumerate(results.samples(classifier.id, results.cube(study).images)):
+        for index, sample in enumerate(results.samples(classifier.id, results.score_array(study).images)):
             x = torch.from_numpy(pixels.normalise(sample.pixels, classifier.mean, classifier.std)).to(where)
             region = regions.region_of(sample, classifier.look)
             script = Script(model, randomised, "0.stages.3", study.settings, x, sample.key, region)

@@ -1,27 +1,33 @@
 """Each method and metric in plain words, the comparison with the paper, and provenance."""
 
+from dataclasses import replace
+
 import streamlit as st
 import tomli_w
 
 from xaicore import catalog
 from xaicore.store.export import shareable_recipe
 from xaicore.ui import frame, glossary, paper, widgets
-from xaicore.verdict import joined
+from xaicore.verdict.words import joined
 
 LEAD = (
-    "A classifier is given images that it has never seen. Each method makes a heatmap of each answer, and each "
-    "heatmap is scored on six qualities. The methods are ranked on each quality, and the ranks are averaged."
+    "A classifier is given images that it has never seen, and each method makes heatmaps of its answers. The verdict "
+    "comes from two tests, in which we change the image and see what the model does. Beside it stands the scorecard "
+    "of a published study, which ranks the methods on six qualities."
 )
 ADD_MODEL = "xaibench run --data ucmerced eurosat mstar --model {} --images 21 --costly-images 12"
 
 with frame.page("about", LEAD) as results:
     studies = results.studies(scored=True)
     st.subheader("The methods", anchor=False)
-    own = {name for study in studies for name in frame.analysis(results, study, None).cube.methods}
+    own = {name for study in studies for name in frame.analysis(results, study, None).scores.methods}
     widgets.table(glossary.methods(catalog.in_order({*catalog.METHODS, *own})))
-    st.subheader("The qualities", anchor=False)
+    st.subheader("The two tests", anchor=False)
+    frame.say("A method's score is the mean of the two. Both read every map slightly blurred, as an eye does.")
+    widgets.table(replace(glossary.metrics(catalog.TESTS), name="tests"))
+    st.subheader("The scorecard's qualities", anchor=False)
     frame.say("The first six make the rank. The last three are further measures that stand outside it.")
-    widgets.table(glossary.metrics(catalog.SELECTABLE))
+    widgets.table(glossary.metrics([metric for metric in catalog.SELECTABLE if metric not in catalog.TESTS]))
     st.subheader("Other words", anchor=False)
     widgets.table(glossary.words())
 

@@ -1,51 +1,73 @@
-"""The verdict in plain words, and the evidence for it."""
+"""Which methods to use and to avoid, the evidence for it, and then the paper's scorecard."""
 
 import streamlit as st
 
-from xaicore import verdict
-from xaicore.ui import charts, frame, glossary, markup, sharing, tables, widgets, wording
+from xaicore.ui import charts, frame, glossary, markup, pasted, sharing, tables, verdict_tables, widgets, wording
+from xaicore.verdict import advice, scorecard
+from xaicore.verdict.analysis import neighbours
 
 with frame.page("findings", wording.INTRODUCTION) as results:
     analysis, weights = widgets.pick_analysis(results), widgets.weights()
-    told, standing = verdict.tell(analysis, weights), analysis.decide(weights)
-    st.html(markup.verdict(told.headline, told.sentences))
+    found, told, link = analysis.recommendation, advice.tell(analysis), widgets.to_gallery(analysis)
+    near = neighbours(analysis.study, results.studies(scored=True))
+    others = [frame.analysis(results, study, widgets.only()) for study in near]
+
     with st.container():
-        if standing:
-            left, right = st.columns([1, 2.3])
+        if found:
+            st.html(markup.verdict(told.headline, told.sentences[:1]))
+            left, right = st.columns([1.25, 1], gap="large")
             with left:
-                widgets.chart(
-                    charts.radar(analysis, standing),
-                    "radar",
-                    "Further out is better. Click a name to pick it out.",
-                    width="content",
-                )
+                widgets.chart(charts.verdict(found), "verdict", wording.VERDICT_CHART)
+                st.html(markup.points(told.sentences[1:]))
             with right:
-                widgets.table(tables.ranks(analysis, standing, widgets.to_gallery(analysis)))
-                frame.say("Click a rank to see the images where that method did best and worst.", "note")
+                st.html(pasted.picture_of_the_test(results, analysis))
+            with st.expander("The scores of the two tests"):
+                widgets.table(verdict_tables.scores(analysis, found, link))
+        else:
+            st.html(markup.verdict(told.headline, told.sentences))
+            widgets.offer_tests(results, analysis.study)
 
     with st.expander("What are these methods, and what do the words mean?"):
-        widgets.table(glossary.methods(analysis.ranked))
+        widgets.table(glossary.methods(analysis.scores.methods))
         widgets.table(glossary.words())
 
-    st.subheader("What matters to you?", anchor=False)
-    widgets.pick_weights(analysis)
-    frame.say(f"With these weights: {told.headline} {told.sentences[0]}", "note")
+    with st.container():
+        if found and found.to_use:
+            st.subheader("Does the verdict hold?", anchor=False)
+            widgets.table(verdict_tables.holds(analysis, found, others))
 
     with st.container():
-        if standing and len(standing.overall) > 1:
-            near = verdict.neighbours(analysis.study, results.studies(scored=True))
-            others = [frame.analysis(results, study, widgets.only()) for study in near]
-            left, right = st.columns(2, gap="large")
-            with left:
-                st.subheader("Does the verdict hold?", anchor=False)
-                widgets.table(tables.holds(analysis, standing, weights, others))
-            with right:
-                st.subheader("Which qualities agree?", anchor=False)
-                widgets.table(tables.agreement(analysis))
+        st.subheader("The paper's scorecard", anchor=False)
+        frame.say(wording.SCORECARD)
+        if not analysis.weights():
+            frame.say("It has not been computed for this study. Run it again without --metrics to add it.", "note")
+        else:
+            ranking, card = analysis.decide(weights), scorecard.tell(analysis, weights)
+            st.html(markup.verdict(*card, kind="scorecard"))
+            with st.container():
+                if ranking:
+                    left, right = st.columns([1, 2.3])
+                    with left:
+                        note = "Further out is better. Click a name to pick it out."
+                        widgets.chart(charts.radar(analysis, ranking), "radar", note, width="content")
+                    with right:
+                        widgets.table(tables.ranks(analysis, ranking, link))
+                        frame.say("Click a rank to see the images where that method did best and worst.", "note")
+            st.subheader("What matters to you?", anchor=False)
+            widgets.pick_weights(analysis)
+            frame.say(f"The scorecard with these weights: {card.headline} {card.sentences[0]}", "note")
+            if ranking and len(ranking.overall) > 1:
+                left, right = st.columns(2, gap="large")
+                with left:
+                    st.subheader("Does its first place hold?", anchor=False)
+                    widgets.table(tables.holds(analysis, ranking, weights, others))
+                with right:
+                    st.subheader("Which qualities agree?", anchor=False)
+                    widgets.table(tables.agreement(analysis))
 
     st.subheader("Pass it on", anchor=False)
     frame.say(
-        "The report is one file that opens offline, and counts the qualities as you set them above. This "
+        "The report is one file that opens offline, and weighs the scorecard as you set it above. This "
         "page's address also opens this same view."
     )
     sharing.show(results, analysis)

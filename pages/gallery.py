@@ -4,7 +4,7 @@ import streamlit as st
 
 from xaicore.data import previews
 from xaicore.errors import UserError
-from xaicore.ui import charts, extremes, frame, gallery, markup, state, widgets
+from xaicore.ui import charts, extremes, frame, gallery, markup, pasted, state, widgets
 
 with frame.page("gallery", "One image, and what each method claims the classifier looked at.") as results:
     studies = widgets.scored_studies(results)
@@ -12,12 +12,14 @@ with frame.page("gallery", "One image, and what each method claims the classifie
         with_pictures = next((study for study in studies if previews.available(study.classifier.dataset)), None)
         study = widgets.pick_study(studies, with_pictures, resets=("image", "seed", "bands"))
         classifier, pictured = study.classifier, results.pictured(study.id)
-        if not pictured:
+        hosts = results.pasted_shown(study)
+        if not pictured and not hosts:
             raise UserError("This study holds no heatmaps. Choose another.")
         analysis = frame.analysis(results, study, None)
-        order = extremes.ordered(analysis, pictured)
+        order = extremes.ordered(analysis, hosts if state.get("metric") == "cause" else pictured)
         labels = {name: name + " (the model is wrong)" * (true != said) for name, (true, said) in pictured.items()}
-        image = state.select("Image", "image", list(pictured), next(iter(order), None), labels.__getitem__, width=340)
+        labels |= {name: name for name in hosts if name not in labels}
+        image = state.select("Image", "image", list(labels), next(iter(order), None), labels.__getitem__, width=340)
         opacity = (
             state.slider("Strength of the heatmap", "opacity", range(0, 101, 10), 60, format="%d%%", width=200) / 100
         )
@@ -35,19 +37,37 @@ with frame.page("gallery", "One image, and what each method claims the classifie
                 width=460,
             )
         shown = gallery.exhibit(results, study, image, bands)
-        seed = shown.seeds[0]
+        seed = min(shown.seeds, default=0)
         if len(shown.seeds) > 1:
             seed = state.select("Training run", "seed", shown.seeds, words=lambda seed: str(seed + 1), width=120)
+        hint = "The two tests blur every map alike, as an eye does, so that speckle neither helps nor hurts."
+        smooth = state.toggle("Smooth the maps", "smooth", True, help=hint)
 
     if shown.picture is None:
         widgets.offer_images(classifier)
         if with_pictures and with_pictures.classifier.dataset != classifier.dataset:
             other = {"study": with_pictures.address, "image": None, "seed": None, "bands": None}
             st.button("Show a study whose pictures are here", on_click=state.put, kwargs=other)
-    extremes.show(results, analysis, order, bands)
-    st.html(markup.paragraph(shown.answer(seed) + " Every heatmap explains the model's answer, right or wrong."))
-    st.html(markup.figures(shown.context() + shown.heatmaps(seed, opacity), "large"))
-    st.html(markup.legend())
+    extremes.show(results, analysis, order, bands, opacity)
+    untouched, tested = (st.container(), st.container())[:: -1 if state.get("metric") == "cause" else 1]
+    with untouched:
+        if shown.seeds:
+            st.html(
+                markup.paragraph(shown.answer(seed) + " Every heatmap explains the model's answer, right or wrong.")
+            )
+            st.html(markup.figures(shown.context() + shown.heatmaps(seed, opacity, smooth), "large"))
+            st.html(markup.legend())
+    with tested:
+        if both := pasted.exhibit(results, study, image, bands):
+            st.subheader("The same image with two known causes", anchor=False)
+            frame.say(
+                "Each piece is from an image of another class, and the model confirmed that it causes that class. "
+                "Asked about it, a good map is reddest inside the outline."
+                + " With only two classes, the image is first blurred until the model is undecided."
+                * both.pasted.contrast
+            )
+            for piece in (0, 1):
+                st.html(markup.figures(both.row(piece, both.methods, opacity, smooth), "row"))
 
     st.subheader("Scores on this image", anchor=False)
     widgets.table(gallery.scores(results, shown, seed))

@@ -3,22 +3,25 @@
 import streamlit as st
 
 from xaicore import catalog
-from xaicore.ui import charts, frame, state, tables, widgets, wording
+from xaicore.ui import charts, frame, state, tables, verdict_tables, widgets, wording
 
 with frame.page(
-    "rankings", "The scores behind the ranks. Click one to see where that method did best and worst."
+    "rankings", "The scores behind the verdict and the ranks. Click one to see where that method did best and worst."
 ) as results:
     analysis, weights = widgets.pick_analysis(results), widgets.weights()
     link = widgets.to_gallery(analysis)
 
-    st.subheader("The six qualities", anchor=False)
-    scale = state.switch(
-        "Scale",
-        "scale",
-        {"raw": "As measured", "normalised": "Against the best"},
-        label_visibility="collapsed",
-    )
-    widgets.table(tables.scores(analysis, catalog.RANKED, scale == "normalised", link))
+    with st.container():
+        if found := analysis.recommendation:
+            st.subheader("The two tests", anchor=False)
+            widgets.table(verdict_tables.scores(analysis, found, link))
+
+    scale = "raw"
+    if analysis.compared:
+        st.subheader("The scorecard's six qualities", anchor=False)
+        scales = {"raw": "As measured", "normalised": "Against the best"}
+        scale = state.switch("Scale", "scale", scales, label_visibility="collapsed")
+        widgets.table(tables.scores(analysis, catalog.RANKED, scale == "normalised", link))
 
     if measured := list(analysis.compared):
         st.subheader("Image by image", anchor=False)
@@ -38,15 +41,16 @@ with frame.page(
             widgets.table(missing)
 
     st.subheader("Across images and classifiers", anchor=False)
-    widgets.table(
-        tables.across([frame.analysis(results, s, widgets.only()) for s in results.studies(scored=True)], weights)
-    )
+    analyses = [frame.analysis(results, study, widgets.only()) for study in results.studies(scored=True)]
+    for table in (verdict_tables.across(analyses), tables.across(analyses, weights)):
+        if table.rows:
+            widgets.table(table)
 
-    if (standing := analysis.decide(weights)) and not analysis.costs.empty:
+    if (ranking := analysis.decide(weights)) and not analysis.costs.empty:
         st.subheader("What each method costs", anchor=False)
         machine = "graphics card" if analysis.study.on_gpu else "machine"
         widgets.chart(
-            charts.cost(analysis, standing),
+            charts.cost(analysis, ranking),
             "cost",
             f"Times are from the {machine} that ran the study. {wording.extent(analysis)}",
         )

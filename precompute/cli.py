@@ -62,6 +62,7 @@ def run(
     metrics: Names = None,
     images: int | None = None,
     costly_images: int | None = None,
+    pictures: int | None = None,
     seeds: int | None = None,
     size: int | None = None,
     masks: str | None = None,
@@ -76,7 +77,7 @@ def run(
     batch_size: int | None = None,
     scheduler: str | None = None,
 ) -> None:
-    """Run the benchmark. Run again, it computes only what is missing.
+    """Find which methods to use, then fill in the paper's scorecard. Run again, it computes only what is missing.
 
     Args:
         study: A TOML file that describes the study. Options given here override it.
@@ -86,9 +87,10 @@ def run(
         results: The file to add to. By default results.duckdb.
         preset: quick, standard (the default) or paper.
         methods: Built-in methods and controls, or package.module:function.
-        metrics: By default all.
+        metrics: By default all. "cause removal" gives the verdict alone.
         images: How many test images to score. With 0, only the accuracy is measured.
         costly_images: How many of them also get robustness and randomisation.
+        pictures: How many images the verdict may use. By default up to 40.
         seeds: How many heads to train.
         size: The side of the images that the model sees, in pixels.
         masks: A folder of masks, named like the images.
@@ -98,7 +100,7 @@ def run(
         std: Your model's normalisation, one value a band.
         layer: The layer that HiResCAM and Grad-CAM read.
         budget: Stop after this long, as in 10m or 1h30m.
-        until_settled: Stop a study once it has a winner.
+        until_settled: Stop the verdict and the scorecard, each once it has a winner.
         device: auto, cpu, cuda, cuda:1 or mps.
         batch_size: Images in one pass. It changes speed and memory, not scores.
         scheduler: The address of a Dask scheduler.
@@ -108,6 +110,7 @@ def run(
         **{"data": data, "model": model, "preset": preset, "methods": methods, "metrics": metrics},
         **{"images": images, "costly_images": costly_images, "seeds": seeds, "size": size, "masks": masks},
         **{"checkpoint": checkpoint, "classes": classes, "mean": mean, "std": std, "layer": layer},
+        "pictures": pictures,
     }
     described = _overridden(study, given)
     seconds = None if budget is None else parse_duration(budget)
@@ -129,7 +132,7 @@ def run(
             started=started,
         )
     if outcome.studies:
-        console.print_ranks(results.expanduser(), outcome.studies)
+        console.print_findings(results.expanduser(), outcome.studies, outcome.told)
         console.say(f"\n{outcome.cells:,} new scores are in {results}. See them with: xaibench --results {results}")
     for failure, count in outcome.failures.most_common(10):
         console.say(f"{count} scores failed, and the next run will try them again. {failure}")

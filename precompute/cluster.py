@@ -3,8 +3,8 @@
 import copy
 import pickle
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from itertools import islice
 from typing import Any
@@ -14,11 +14,12 @@ from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 
 from precompute import provenance
 from precompute.task import Delivery, Task
+from precompute.work import Compute
 from xaicore.engine import device as devices
 from xaicore.engine import randomise
 from xaicore.engine.backbone import Backbone
 from xaicore.engine.scene import failed_rows
-from xaicore.errors import UserError, brief
+from xaicore.errors import Stopped, UserError, brief
 from xaicore.records import Finished
 
 _VERSION = version("xaibench")
@@ -64,39 +65,52 @@ def connect(address: str) -> Client:
         raise UserError(f"No Dask scheduler answers at {address}. Start one with 'dask scheduler'.") from error
 
 
-def compute(
+@contextmanager
+def workers(
     client: Client,
-    tasks: Iterator[Task],
     backbones: dict[str, Backbone],
     device: str,
     batch: int | None,
     watch: Callable[[], None],
     say: Callable[[str], None],
-) -> Iterator[Delivery]:
+) -> Iterator[Compute]:
+    """The workers keep the models for as long as this lasts."""
     models = _Models(backbones, device, batch)
     waiting: dict[Future, Task] = {}
-    try:
-        client.register_plugin(models)
-        if not client.nthreads():
-            say("The scheduler has no workers yet. Start some with 'dask worker'.")
+
+    def compute(tasks: Iterator[Task]) -> Generator[Delivery, None, None]:
         while True:
-            room = max(2, 2 * sum(client.nthreads().values())) - len(waiting)
-            for task in islice(tasks, max(0, room)):
-                waiting[client.submit(_on_worker, models.name, task, pure=False, priority=-task.position)] = task
-            if not waiting:
-                return
-            watch()
-            time.sleep(0.1)
-            for future in [future for future in waiting if future.done()]:
-                yield from _deliveries(future, waiting.pop(future))
-    except UserError:
-        raise
-    except Exception as error:
-        raise UserError(f"The cluster failed ({brief(error)}). Finished work is kept; run again to go on.") from error
+            with _failing():
+                room = max(2, 2 * sum(client.nthreads().values())) - len(waiting)
+                for task in islice(tasks, max(0, room)):
+                    waiting[client.submit(_on_worker, models.name, task, pure=False, priority=-task.position)] = task
+                if not waiting:
+                    return
+                watch()
+                time.sleep(0.1)
+                for future in [future for future in waiting if future.done()]:
+                    yield from _deliveries(future, waiting.pop(future))
+
+    try:
+        with _failing():
+            client.register_plugin(models)
+            if not client.nthreads():
+                say("The scheduler has no workers yet. Start some with 'dask worker'.")
+        yield compute
     finally:
         with suppress(Exception):  # the scheduler may be gone
             client.cancel(list(waiting))
             client.unregister_worker_plugin(models.name)
+
+
+@contextmanager
+def _failing() -> Iterator[None]:
+    try:
+        yield
+    except (UserError, Stopped):
+        raise
+    except Exception as error:
+        raise UserError(f"The cluster failed ({brief(error)}). Finished work is kept; run again to go on.") from error
 
 
 def _deliveries(future: Future, task: Task) -> Sequence[Delivery]:

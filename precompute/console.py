@@ -7,12 +7,13 @@ from pathlib import Path
 
 from rich import progress as bars
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
-from xaicore import catalog, config, verdict
+from precompute import summary
+from xaicore import config
 from xaicore.records import Progress
 from xaicore.store.reader import Results
+from xaicore.verdict import advice
+from xaicore.verdict.analysis import analyse
 
 _SECONDS_BETWEEN_LINES = 30
 
@@ -63,23 +64,19 @@ def progress_bar() -> Iterator[Progress]:
         yield show
 
 
-def print_ranks(path: Path, studies: list[str]) -> None:
+def print_findings(path: Path, studies: list[str], told: list[str]) -> None:
+    """It ends on each study's verdict. One that was ``told`` before the scorecard is only recalled."""
     with Results(path) as results:
         for study in (study for study in results.studies() if study.id in studies):
-            analysis = verdict.analyse(results, study)
-            say(f"\n{study.address}: accuracy {analysis.accuracy:.1%}")
-            if not analysis.compared:
-                continue
-            if standing := analysis.decide():
-                metrics = [metric for metric in catalog.RANKED if metric in analysis.compared]
-                table = Table(box=None, caption="Mean rank; 1 is best", caption_justify="left", pad_edge=False)
-                table.add_column("method", overflow="fold")
-                for heading in ("overall", *(metric[:6] for metric in metrics)):
-                    table.add_column(heading, justify="right", no_wrap=True)
-                for method, overall in standing.overall.items():
-                    ranks = [analysis.compared[metric].ranks.get(method) for metric in metrics]
-                    cells = ["–" if rank is None else f"{rank[0].mean():.1f}" for rank in ranks]
-                    table.add_row(Text(printable(method)), f"{overall:.2f}", *cells)
-                Console(highlight=False).print(table)
-            told = verdict.tell(analysis)
-            say(" ".join([told.headline, *told.sentences]))
+            analysis = analyse(results, study)
+            if analysis.compared:
+                say(f"\n{summary.ranks(analysis)}")
+            if study.id in told:
+                if analysis.compared:
+                    say(f"\nVerdict on {study.address}: {advice.headline(analysis.recommendation)}")
+            elif not analysis.scores.images:
+                say(f"\n{study.address}: accuracy {analysis.accuracy:.1%}")
+            else:
+                say(f"\n{summary.verdict(analysis)}")
+                if analysis.recommendation is None:
+                    say("\n  ".join(["To add them:", *advice.commands(study, str(path))]))

@@ -12,6 +12,7 @@ from xaicore.records import Cell
 
 _SECONDS_A_CELL = 0.004  # outside the model
 _PART_RUN_AGAIN = 0.55  # of a pass, when the layers above some depth are randomised
+_SEARCH = 120  # for one pasted picture
 _LAYERS = 60  # for randomising each layer alone; a guess for any model
 
 
@@ -33,11 +34,16 @@ def passes(cells: Sequence[Cell], settings: Settings, size: int) -> float:
         metrics, seeds = {cell.metric for cell in mine}, len({cell.seed for cell in mine})
         one = method.passes(settings[name], size)
         all_seeds = one if method.shared else one * seeds
-        total += all_seeds * (1 + settings["robustness"]["draws"] * ("robustness" in metrics))
+        total += ("cause" in metrics) * (one if method.shared else 2 * one)
+        total += ("removal" in metrics) * 4 * (settings["removal"]["steps"] - 1)
+        total += (
+            all_seeds * bool(metrics - {"cause"}) * (1 + settings["robustness"]["draws"] * ("robustness" in metrics))
+        )
         if "randomization" in metrics:
             depths = settings["randomization"]["depths"] if settings["randomization"]["order"] == "cascade" else _LAYERS
             total += one * depths * _PART_RUN_AGAIN
         total += seeds * sum(settings[m]["steps"] for m in ("insertion", "deletion") if m in metrics)
+    total += _SEARCH * any(cell.metric == "cause" for cell in cells)
     return total + 2 * settings["faithfulness"]["runs"] * any(cell.metric == "faithfulness" for cell in cells)
 
 

@@ -18,7 +18,7 @@ from xaicore.store.writer import Writer
 def precompute(
     study: Study, results: Path, only: Sequence[str], segmenters: Sequence[str], images: int, device: str
 ) -> None:
-    study = replace(study, seeds=1, images=0, methods=())
+    study = replace(study, seeds=1, images=0, pictures=0, methods=())
     prepare.check_names(study)
     for segmenter in segmenters:
         if segmenter not in SEGMENTERS:

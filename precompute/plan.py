@@ -14,6 +14,9 @@ from xaicore.engine.methods import own
 from xaicore.records import Cell, StoredStudy
 from xaicore.store.writer import Writer
 
+Missing = dict[int, tuple[Cell, ...]]
+"""By the image's position in the test order."""
+
 
 @dataclass(eq=False)
 class Plan:
@@ -24,8 +27,11 @@ class Plan:
     settings: Settings
     images: int
     costly_images: int
-    missing: dict[int, tuple[Cell, ...]]
-    """By the image's position in the test order."""
+    missing: Missing
+    """Of the scorecard."""
+    hosts: list[int]
+    """The positions of the images that get the two tests."""
+    missing_tests: Missing
 
 
 def methods_of(study: Study) -> tuple[str, ...]:
@@ -67,8 +73,12 @@ def _recipe(study: Study, prepared: Prepared, counts: dict[str, int], earlier: d
         data = "./" * (data in catalog.DATASETS) + data  # a folder that is called like a named dataset
     recipe: dict[str, Any] = {"data": [data], "model": [prepared.model], "preset": study.preset}
     for key, names in (("methods", methods_of(study)), ("metrics", metrics_of(study))):
-        recipe[key] = list(dict.fromkeys([*earlier.get(key, ()), *(names if counts["images"] else ())]))
+        recipe[key] = list(
+            dict.fromkeys([*earlier.get(key, ()), *(names if counts["images"] or counts["pictures"] else ())])
+        )
     recipe |= {key: max(value, earlier.get(key, 0)) for key, value in counts.items()}
+    if not recipe["pictures"]:  # so that the tests can be added without naming a number
+        del recipe["pictures"]
     recipe |= {key: Path(file).name for key in ("masks", "checkpoint") if (file := getattr(study, key))}
     recipe |= {key: value for key in ("size", "layer") if (value := getattr(study, key))}
     recipe |= {key: list(value) for key in ("classes", "mean", "std") if (value := getattr(study, key))}
@@ -80,16 +90,26 @@ def _differing(first: Settings, second: Settings) -> set[str]:
     return {owner for owner in first.keys() & second.keys() if first[owner] != second[owner]}
 
 
+def _only_revised(stored: StoredStudy, study: Study, owner: str) -> bool:
+    """Whether the same was asked of a method or metric, so that only its defaults can have changed."""
+    recipe = stored.recipe
+    asked = (recipe.get("preset"), recipe.get("layer"), recipe.get(owner, {}))
+    same = asked == (study.preset, study.layer, dict(study.settings.get(owner, {})))
+    return same and stored.revisions.get(owner, 1) < catalog.revision(owner)
+
+
 def _continued(study: Study, prepared: Prepared, settings: Settings, stored: list[StoredStudy]) -> StoredStudy:
     """The stored study with these settings, or a new one."""
     classifier = prepared.classifier
     siblings = [s for s in reversed(stored) if s.classifier.id == classifier.id]
-    if same := next((s for s in siblings if not _differing(s.settings, settings)), None):
-        return same
+    same = [s for s in siblings if all(_only_revised(s, study, owner) for owner in _differing(s.settings, settings))]
+    if same:
+        return min(same, key=lambda s: len(_differing(s.settings, settings)))
     taken = {
         s.name for s in stored if (s.classifier.dataset, s.classifier.model) == (classifier.dataset, classifier.model)
     }
-    new = StoredStudy(identity(classifier.id, settings), _name(study, prepared, taken), classifier, 0, {}, {}, [])
+    name = _name(study, prepared, taken)
+    new = StoredStudy(identity(classifier.id, settings, name), name, classifier, 0, {}, {}, [])
     # When only someone's own method was edited, it is ranked beside the same methods as before.
     before = next((s for s in siblings if all(map(config.names_function, _differing(s.settings, settings)))), None)
     return replace(before, id=new.id, name=new.name) if before else new
@@ -103,42 +123,65 @@ def _borrow(stored: StoredStudy, prepared: Prepared, writer: Writer) -> None:
             continue
         alike = sibling.settings.keys() - _differing(sibling.settings, stored.settings)
         methods = [method for method in recipe["methods"] if method in alike]
-        for costly, images in ((False, recipe["images"]), (True, recipe["costly_images"])):
-            metrics = [m for m in recipe["metrics"] if m in alike and catalog.METRICS[m].costly == costly]
-            names = [item.name for item in prepared.dataset.test[:images]]
-            writer.borrow(stored.id, sibling.id, methods, metrics, names, stored.seeds)
+        for tests, costly, positions in (
+            (True, False, prepared.hosts(recipe.get("pictures", 0))),
+            (False, False, range(recipe["images"])),
+            (False, True, range(recipe["costly_images"])),
+        ):
+            kind = [m for m in recipe["metrics"] if (m in catalog.TESTS, catalog.METRICS[m].costly) == (tests, costly)]
+            names = [prepared.dataset.test[at].name for at in positions]
+            lenders = methods + list(catalog.CONTROLS) * tests
+            writer.borrow(stored.id, sibling.id, lenders, [m for m in kind if m in alike], names, stored.seeds)
+
+
+def _counts(study: Study, prepared: Prepared) -> dict[str, int]:
+    dataset, preset, metrics = prepared.dataset, config.PRESETS[study.preset], set(metrics_of(study))
+    images = min(
+        next(n for n in (study.images, preset.images, dataset.sample_size) if n is not None), len(dataset.test)
+    )
+    alone = metrics <= set(catalog.TESTS)  # then --images can only mean the verdict's
+    usual = images if alone and study.images is not None else min(images, preset.pictures)
+    wanted = (usual if study.pictures is None else study.pictures) if metrics & set(catalog.TESTS) else 0
+    pictures = len(prepared.hosts(wanted))
+    images = pictures if alone else images
+    costly = min(images, next(n for n in (study.costly_images, preset.costly_images, images) if n is not None))
+    return {"images": images, "costly_images": costly, "pictures": pictures, "seeds": len(prepared.heads)}
 
 
 def make(study: Study, prepared: Prepared, writer: Writer, theirs: Settings) -> Plan:
     """``theirs`` is from ``own_settings``."""
-    dataset, preset = prepared.dataset, config.PRESETS[study.preset]
-    asked = next(n for n in (study.images, preset.images, dataset.sample_size) if n is not None)
-    images = min(asked, len(dataset.test))
-    costly = min(images, next(n for n in (study.costly_images, preset.costly_images, images) if n is not None))
-    settings, seeds, known = _settings(study, dataset.name) | theirs, len(prepared.heads), writer.read.studies()
+    counts, known = _counts(study, prepared), writer.read.studies()
+    settings = _settings(study, prepared.dataset.name) | theirs
     earlier = _continued(study, prepared, settings, known)
     stored = replace(
         earlier,
-        seeds=max(seeds, earlier.seeds),
+        seeds=max(counts["seeds"], earlier.seeds),
         settings=earlier.settings | settings,
-        recipe=_recipe(study, prepared, {"images": images, "costly_images": costly, "seeds": seeds}, earlier.recipe),
+        recipe=_recipe(study, prepared, counts, earlier.recipe),
+        revisions={owner: catalog.revision(owner) for owner in settings if catalog.revision(owner) > 1},
     )
     if stored not in known:
         writer.save_study(stored)
     _borrow(stored, prepared, writer)
-    cells = [Cell(s, method, m) for method in methods_of(study) for s in range(seeds) for m in metrics_of(study)]
-    names = [item.name for item in dataset.test[:images]]
-    missing = _missing(cells, names, costly, writer.read.finished(stored.id))
-    return Plan(prepared, stored, settings, images, costly, missing)
+    methods, finished = methods_of(study), writer.read.finished(stored.id)
+    tests = [metric for metric in metrics_of(study) if metric in catalog.TESTS]
+    rest = [metric for metric in metrics_of(study) if metric not in tests]
+    cells = [Cell(seed, method, metric) for method in methods for seed in range(counts["seeds"]) for metric in rest]
+    missing = _missing(prepared, cells, range(counts["images"]), counts["costly_images"], finished)
+    # A verdict is on one model, so it takes the first seed's. It cannot do without the controls.
+    cells = [Cell(0, method, test) for method in dict.fromkeys((*methods, *catalog.CONTROLS)) for test in tests]
+    hosts = prepared.hosts(counts["pictures"])
+    missing_tests = _missing(prepared, cells, hosts, 0, finished)
+    return Plan(prepared, stored, settings, counts["images"], counts["costly_images"], missing, hosts, missing_tests)
 
 
 def _missing(
-    cells: list[Cell], names: list[str], costly: int, finished: dict[str, frozenset[Cell]]
-) -> dict[int, tuple[Cell, ...]]:
+    prepared: Prepared, cells: list[Cell], positions: Sequence[int], costly: int, finished: dict[str, frozenset[Cell]]
+) -> Missing:
     missing = {}
     shared: dict[tuple[bool, frozenset[Cell]], tuple[Cell, ...]] = {}  # so that memory does not grow with images
-    for position, name in enumerate(names):
-        key = (position < costly, done := finished.get(name, frozenset()))
+    for position in positions:
+        key = (position < costly, done := finished.get(prepared.dataset.test[position].name, frozenset()))
         if key not in shared:
             shared[key] = tuple(c for c in cells if c not in done and (key[0] or not catalog.METRICS[c.metric].costly))
         if shared[key]:

@@ -1,7 +1,10 @@
 """From the names in a study to classifiers with trained heads."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 import torch
@@ -9,11 +12,13 @@ import torch
 from xaicore import catalog, config
 from xaicore.config import Study
 from xaicore.data import dataset as datasets
-from xaicore.data import locate
+from xaicore.data import locate, pixels
 from xaicore.data.dataset import Dataset
 from xaicore.data.fetch import fetch
+from xaicore.data.source import Item
 from xaicore.draws import identity
 from xaicore.engine.backbone import Backbone
+from xaicore.engine.known_cause.pool import Donors
 from xaicore.engine.models import class_order, own, pretrained, training
 from xaicore.engine.models.layers import spatial_layer
 from xaicore.engine.subject import apply_head
@@ -23,6 +28,7 @@ from xaicore.store.writer import Writer
 
 EXPLORER_IMAGES = 100
 _OWN_TEST_IMAGES = 2000
+_SPARED_A_CLASS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +44,30 @@ class Prepared:
 
     def sample(self, position: int) -> Sample:
         return self.dataset.sample(self.dataset.test[position], self.classifier.framing, self.classifier.classes)
+
+    @cached_property
+    def unscored(self) -> list[Item]:
+        """What pieces are cut from: the training images, and for a class that has none, its last test images."""
+        trained = {item.label for item in self.dataset.train}
+        spare: dict[str, list[Item]] = defaultdict(list)
+        for item in (item for item in self.dataset.test if item.label not in trained):
+            spare[item.label].append(item)
+        last = (items[len(items) - min(_SPARED_A_CLASS, (len(items) + 1) // 3) :] for items in spare.values())
+        return [*self.dataset.train, *(item for items in last for item in items)]
+
+    def donors(self) -> Donors:
+        def framed(item: Item) -> np.ndarray:
+            return pixels.frame(item.load(), self.classifier.framing)
+
+        labels, found = {name: label for label, name in enumerate(self.classifier.classes)}, defaultdict(list)
+        for item in self.unscored:
+            found[labels[item.label]].append(partial(framed, item))
+        return dict(found)
+
+    def hosts(self, count: int) -> list[int]:
+        """The positions of the first images that the two tests may use."""
+        taken = {item.name for item in self.unscored}
+        return list(islice((at for at, item in enumerate(self.dataset.test) if item.name not in taken), count))
 
     def positions(self, label: str) -> list[int]:
         """Of the held-out images of a class that the LIME explorer shows."""
@@ -141,7 +171,7 @@ def _classifier(study: Study, model: str, dataset: Dataset, network: pretrained.
     _grid(network, study.layer)
     if stored := writer.read.classifiers().get(key):
         if stored.grid != grid:
-            writer.change_layer(stored := replace(stored, grid=grid))
+            writer.add_classifier(stored := replace(stored, grid=grid), [])
         return stored
     mean, std, look = network.mean, network.std, dataset.look(framing.bands)
     if dataset.sensor:

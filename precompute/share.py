@@ -10,7 +10,7 @@ from xaicore import catalog
 from xaicore.errors import UserError, unknown
 from xaicore.store import export, reader
 from xaicore.ui import report
-from xaicore.verdict import joined
+from xaicore.verdict.words import joined
 
 
 def _weights(given: Sequence[str]) -> dict[str, float]:

@@ -8,6 +8,7 @@ import random
 import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from xaicore import catalog
 from xaicore.config import Study
 from xaicore.data import locate
 from xaicore.engine import device
+from xaicore.engine.known_cause import search
+from xaicore.engine.known_cause.pool import Pool
 from xaicore.records import Cell, StoredStudy, silent
 from xaicore.store.reader import SHIPPED, Results
 from xaicore.store.writer import Writer
@@ -64,6 +67,9 @@ def recompute(results: Results, study: StoredStudy, count: int, retrain: bool) -
     for image, cell, stored in _sample(results, study, count):
         at, heads = positions[image], [prepared.heads[cell.seed]]
         task = Task(study.id, at, prepared.classifier, heads, prepared.sample(at), study.settings, (cell,))
+        if cell.metric == "cause":
+            pool = Pool(prepared.backbone, prepared.classifier, heads[0], prepared.donors(), lambda: None)
+            task = replace(task, pasted=search.picture(pool, task.sample, at))
         rows = [row for finished in task.compute(prepared.backbone, lambda: None) for row in finished.scores]
         pairs.append(Pair(image, cell, stored, next(row.value for row in rows if row.metric == cell.metric)))
     return pairs

@@ -14,3 +14,18 @@ def own_folders(tmp_path_factory):
 
     home = tmp_path_factory.mktemp("home")
     os.environ.update(HF_HOME=constants.HF_HOME, XAIBENCH_CACHE=str(home / "cache"), XAIBENCH_DATA=str(home / "data"))
+
+
+@pytest.fixture
+def analyse(tmp_path):
+    """Made-up scores, written to a file and read as the pages read them."""
+    from tests import cubes
+    from xaicore.store.reader import Results
+    from xaicore.verdict import analysis
+
+    def analysed(scores, **more):
+        (tmp_path / "r.duckdb").unlink(missing_ok=True)
+        with Results(cubes.write(tmp_path / "r.duckdb", cubes.cube(scores), **more)) as results:
+            return analysis.analyse(results, results.studies()[0])
+
+    return analysed

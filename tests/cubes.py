@@ -4,20 +4,32 @@ import numpy as np
 
 from xaicore import catalog
 from xaicore.records import Classifier, Finished, Framing, Head, Look, MapRow, Sample, ScoreRow, StoredStudy
-from xaicore.stats import Cube
+from xaicore.stats.scores import ScoreArray
 from xaicore.store.writer import Writer
 
+UNTRIED = -np.inf
 CLASSIFIER = Classifier("c", "scenes", "resnet18", ("a", "b"), Framing(32, 3), Look(), (0.5,) * 3, (0.2,) * 3, "w")
 
 
 def cube(scores):
-    """From {metric: {method: seeds × images}}."""
+    """From {metric: {method: seeds × images}}. NaN is a cell without a score, and UNTRIED one not computed."""
     values = np.array([list(methods.values()) for methods in scores.values()], float)
     seeds, images = values.shape[2:]
     methods = list(next(iter(scores.values())))
-    return Cube(
-        list(scores), methods, list(range(seeds)), [f"i{n}" for n in range(images)], values, np.isfinite(values)
-    )
+    tried, names = values != UNTRIED, [f"i{n}" for n in range(images)]
+    return ScoreArray(list(scores), methods, list(range(seeds)), names, np.where(tried, values, np.nan), tried)
+
+
+def two_tests(images, **means):
+    """Steady scores around each method's (cause, removal), with the controls."""
+    rng = np.random.default_rng(0)
+    scores = {}
+    for at, test in enumerate(catalog.TESTS):
+        wobbles = {name: rng.normal(0, 0.03, images) for name in (*means, *catalog.CONTROLS)}
+        centres = means | {"random": (0, 0), "edges": (0, 0.2)}
+        scores[test] = {name: (centres[name][at] + wobble - wobble.mean())[None] for name, wobble in wobbles.items()}
+    scores["cause"] |= {name: np.zeros((1, images)) for name in catalog.CONTROLS}
+    return scores
 
 
 def noise(rng, methods, metrics, images, lead=0.0):
@@ -43,6 +55,7 @@ def write(path, scores, accuracy=0.9):
                     *((value, None) if value == value else (None, "Flat.")),
                 )
                 for (metric, method, seed), value in np.ndenumerate(scores.values[..., index])
+                if scores.tried[metric, method, seed, index]
             ]
             maps = [MapRow(0, method, 0, 0.9, None, None, 1.5, 200) for method in scores.methods]
             writer.add("s", image, Finished(maps, rows))

@@ -46,10 +46,10 @@ def test_a_sample_of_its_cells_comes_out_the_same_again():
 )
 def test_it_has_every_cell_of_the_counts_that_the_docs_state(name, images, costly):
     with Results(SHIPPED) as results:
-        cube = results.cube(next(s for s in results.studies() if s.address == f"{name}/standard"))
+        cube = results.score_array(next(s for s in results.studies() if s.address == f"{name}/standard"))
     assert (cube.methods, cube.seeds) == (list(catalog.DEFAULT_METHODS), [0, 1, 2])
     complete = dict(zip(cube.metrics, cube.tried.all(axis=(1, 2)).sum(axis=1), strict=True))
-    for metric in catalog.SELECTABLE:
+    for metric in set(catalog.SELECTABLE) - set(catalog.TESTS):
         on_all = metric in catalog.RANKED and not catalog.METRICS[metric].costly
         assert complete[metric] >= (images if on_all else costly), metric
 

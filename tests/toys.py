@@ -8,7 +8,9 @@ import torch
 from PIL import Image
 from torch import nn
 
+from xaicore import catalog
 from xaicore.config import Study
+from xaicore.data.regions import edges
 
 COLOURS = ("blue", "green", "red")
 FAST = {
@@ -86,6 +88,43 @@ def input_times_gradient(model, x, target, power=1):
     return (x * gradient)[0] ** power
 
 
+def black_box():
+    class Detached(nn.Sequential):
+        def forward(self, x):
+            return super().forward(x).detach()
+
+    return Detached(by_colour())
+
+
+def bright(model, x, target):
+    """This and the five below are impostors: they look like explanations, and explain no class."""
+    return x.sum(dim=0)
+
+
+def colourful(model, x, target):
+    """Lands on the squares of ``picture``, whatever the question."""
+    return x.std(dim=0)
+
+
+def centre(model, x, target):
+    return -np.hypot(*np.indices(x.shape[1:]) - x.shape[1] / 2)
+
+
+def by_class_alone(model, x, target):
+    return np.random.default_rng(target).normal(size=x.shape[1:])
+
+
+def outlines(model, x, target):
+    """Sharpened, and scaled to add up to the logit's rise."""
+    traced = torch.from_numpy(edges(x.numpy())) ** 4
+    whole, blank = model(torch.stack([x, 0 * x]))[:, target].detach()
+    return traced / traced.sum() * (whole - blank)
+
+
+def flat(model, x, target):
+    return torch.ones_like(x)
+
+
 def fragile(model, x, target):
     if os.environ.get("FRAGILE_FAILS"):
         raise FileNotFoundError(f"cannot open {Path.home() / 'private' / 'weights.bin'}")
@@ -111,4 +150,5 @@ def write_folder(folder, each=6, names=COLOURS):
 
 def study(folder, **changes):
     usual = {"data": folder, "model": "tests.toys:by_colour", "images": 4, "costly_images": 2, "settings": FAST}
+    usual["metrics"] = [metric for metric in catalog.SELECTABLE if metric not in catalog.TESTS]
     return Study(**usual | changes)

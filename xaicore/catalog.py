@@ -21,6 +21,8 @@ class Method:
     """Rough cost of one map in forward passes, from the settings and the image side. For planning."""
     shared: bool = False
     """It asks about the same images whatever the head, so further seeds cost no backbone pass."""
+    revision: int = 1
+    """Raise it when its maps or default settings change. Older cells are then outdated, and computed again."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,16 @@ class Metric:
     better: Better
     summary: str
     lean: str
-    role: Literal["ranked", "extra", "part"] = "ranked"
+    role: Literal["test", "ranked", "extra", "part"] = "ranked"
+    """The verdict rests on the tests, and the paper's scorecard on the ranked."""
     settings: Options = field(default_factory=dict)
     costly: bool = False
     """It explains the image again and again, so it needs the method and runs on fewer images."""
     parts: tuple[str, ...] = ()
+    chance: float | None = None
+    """What noise scores, where that does not depend on the image."""
+    revision: int = 1
+    """As a method's. It covers the parts."""
 
 
 @dataclass(frozen=True)
@@ -163,10 +170,40 @@ OWN_COLOURS = ("#7B68EE", "#B8860B", "#CC6677", "#117733")
 
 def _scale(label: str, what: str) -> Metric:
     summary = f"Faithfulness when {what} are hidden."
-    return Metric(label, summary, "Faithfulness Correlation", "higher", summary, "", "part")
+    return Metric(label, summary, "Faithfulness Correlation", "higher", summary, "", "part", chance=0)
+
+
+def _fill(label: str, what: str) -> Metric:
+    summary = f"Predicts hiding, when hidden pixels are {what}."
+    return Metric(label, summary, "Symmetric relevance gain", "higher", summary, "", "part", chance=0)
 
 
 METRICS: dict[str, Metric] = {
+    "cause": Metric(
+        "Finds a cause",
+        "Points at a piece that is known to cause the answer",
+        "Known cause",
+        "higher",
+        "Pieces of two other classes are pasted on an image, and the model confirms that each causes its own class. "
+        "Asked about one class, a map should be hottest on that piece and not on the other: 1 is always, and a map "
+        "that ignores the class scores 0.",
+        "Pasted pieces are compact, and have seams that real objects lack.",
+        "test",
+        chance=0,
+    ),
+    "removal": Metric(
+        "Predicts hiding",
+        "Foretells what hiding a part does to the answer",
+        "Symmetric relevance gain",
+        "higher",
+        "The untouched image is hidden bit by bit: once from the map's coldest parts, and once from its hottest. "
+        "The score is how much surer the model stays the first way. Noise scores 0.",
+        "Tracing the outlines earns something here, so compare with the controls.",
+        "test",
+        {"steps": 8},
+        parts=("removal_blank", "removal_neighbours"),
+        chance=0,
+    ),
     "robustness": Metric(
         "Stable",
         "Stays the same when the image barely changes",
@@ -177,6 +214,7 @@ METRICS: dict[str, Metric] = {
         "A map that ignores the model can be perfectly stable and useless.",
         settings={"draws": 4, "noise": 0.2},
         costly=True,
+        chance=2**0.5,
     ),
     "faithfulness": Metric(
         "Faithful",
@@ -188,6 +226,7 @@ METRICS: dict[str, Metric] = {
         "It hides parts to test the map, which favours methods that hide parts to make it.",
         settings={"runs": 100, "grid": 6, "cells": 6},
         parts=("faithfulness_regions", "faithfulness_pixels"),
+        chance=0,
     ),
     "localization": Metric(
         "On target",
@@ -205,6 +244,7 @@ METRICS: dict[str, Metric] = {
         "higher",
         "Measures how unevenly the map spreads its weight. 0 is an even wash and 1 a single pixel.",
         "A map can be focused on the wrong thing.",
+        chance=2**0.5 - 1,
     ),
     "randomization": Metric(
         "Model-aware",
@@ -213,10 +253,10 @@ METRICS: dict[str, Metric] = {
         "zero",
         "The model's learned weights are replaced by random ones, from the last layer down. "
         "A map that explains the model should then bear no likeness to the original: 0 is none, 1 identical.",
-        "It shows that the map depends on the model, not that the map is right. "
-        "Among scores near 0, the order is mostly luck.",
+        "It shows that the map depends on the model, not that the map is right. Scores that cannot be told from 0 tie.",
         settings={"depths": 4, "order": "cascade", "similarity": "spearman"},
         costly=True,
+        chance=1,
     ),
     "axiomatic": Metric(
         "Adds up",
@@ -227,6 +267,7 @@ METRICS: dict[str, Metric] = {
         "0 is an exact match, and 0.5 stands for any plain miss.",
         "Only some methods are built to add up; the others tie at 0.5.",
         parts=("axiomatic_close",),
+        chance=0.5,
     ),
     "sufficient_area": Metric(
         "Sufficient area",
@@ -257,6 +298,8 @@ METRICS: dict[str, Metric] = {
         "extra",
         {"steps": 20},
     ),
+    "removal_blank": _fill("Predicts hiding (blank)", "blank"),
+    "removal_neighbours": _fill("Predicts hiding (neighbours)", "filled in from their neighbours"),
     "faithfulness_regions": _scale("Faithful (regions)", "large regions"),
     "faithfulness_pixels": _scale("Faithful (pixels)", "single pixels"),
     "axiomatic_close": Metric(
@@ -267,8 +310,10 @@ METRICS: dict[str, Metric] = {
         "1 where the map's total is within 5% of the rise in the answer, else 0.",
         "",
         "part",
+        chance=0,
     ),
 }
+TESTS = tuple(name for name, metric in METRICS.items() if metric.role == "test")
 RANKED = tuple(name for name, metric in METRICS.items() if metric.role == "ranked")
 SELECTABLE = tuple(name for name, metric in METRICS.items() if metric.role != "part")
 CONTROLS = tuple(name for name, method in METHODS.items() if method.role == "control")
@@ -364,6 +409,16 @@ def method(name: str) -> Method:
         return METHODS[name]
     colour = OWN_COLOURS[sum(name.encode()) % len(OWN_COLOURS)]
     return Method(name, colour, "A method supplied by whoever ran this study.", "own")
+
+
+def owner(metric: str) -> str:
+    """The metric itself, or the one that it is a part of."""
+    return next((name for name, entry in METRICS.items() if metric in entry.parts), metric)
+
+
+def revision(name: str) -> int:
+    """Of a method or a metric."""
+    return METRICS[owner(name)].revision if name in METRICS else method(name).revision
 
 
 def in_order(methods: set[str]) -> list[str]:

@@ -52,6 +52,8 @@ class Preset:
     images: int | None
     """None stands for the dataset's own sample size, here and in ``costly_images``."""
     costly_images: int | None
+    pictures: int = 40
+    """The most images that get the two tests."""
     methods: tuple[str, ...] = catalog.DEFAULT_METHODS
     metrics: tuple[str, ...] = catalog.SELECTABLE
     enlarge: bool = False
@@ -83,7 +85,7 @@ PRESETS = {
         images=None,
         costly_images=None,
         methods=catalog.PAPER_METHODS,
-        metrics=catalog.RANKED,
+        metrics=(*catalog.TESTS, *catalog.RANKED),
         enlarge=True,
         settings={
             "training": {"views": 2},
@@ -167,6 +169,7 @@ class Study:
     std: Sequence[float] = ()
     layer: str | None = None
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    pictures: int | None = None
 
     def __post_init__(self) -> None:
         for name in ("data", "model", "methods", "metrics", "classes", "mean", "std"):
@@ -182,7 +185,7 @@ class Study:
         for metric in self.metrics:
             if metric not in catalog.SELECTABLE:
                 raise unknown("metric", metric, catalog.SELECTABLE)
-        for name, least in (("images", 0), ("costly_images", 0), ("seeds", 1)):
+        for name, least in (("images", 0), ("costly_images", 0), ("pictures", 0), ("seeds", 1)):
             value = getattr(self, name)
             if value is not None and (type(value) is not int or value < least):
                 raise UserError(f"{name.replace('_', '-')} must be a whole number of at least {least}.")

@@ -13,7 +13,7 @@ from xaicore.records import Look
 
 AGAINST, NEUTRAL, FOR = (33, 102, 172), (247, 247, 247), (202, 0, 32)
 """Blue and red, which stay apart under the common kinds of colour blindness."""
-YELLOW = (255, 255, 0)
+YELLOW, INK = (255, 255, 0), (20, 20, 20)
 OPACITY = 0.6
 
 
@@ -50,9 +50,9 @@ def enlarged(image: np.ndarray, least: int = 280) -> np.ndarray:
     return image.repeat(factor, axis=0).repeat(factor, axis=1)
 
 
-def outlined(image: np.ndarray, labels: np.ndarray, least: int = 280) -> np.ndarray:
+def outlined(image: np.ndarray, labels: np.ndarray, least: int = 280, colour: tuple[int, ...] = YELLOW) -> np.ndarray:
     image = enlarged(image, least)
-    image[find_boundaries(enlarged(labels, least), mode="thick" if least > 100 else "outer")] = YELLOW
+    image[find_boundaries(enlarged(labels, least), mode="thick" if least > 100 else "outer")] = colour
     return image
 
 

@@ -1,6 +1,6 @@
 """The dataclasses that cross between the parts."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -124,6 +124,23 @@ class Sample:
     """H×W bool, where the dataset gives a mask or a box."""
 
 
+@dataclass(frozen=True, eq=False)
+class PastedPicture:
+    """A held-out image with two pieces on it, each of which the model confirmed as the cause of its class."""
+
+    classes: tuple[int, int]
+    contrast: bool
+    """There are only these two classes, so what is explained is the lead of one over the other."""
+    area: float
+    """The pieces' mean share of the image."""
+    drops: tuple[float, float]
+    """How far each class's logit falls when the host's pixels are put back under its piece."""
+    pixels: np.ndarray | None
+    """As a sample's. None here and in ``pieces`` if left out of the file."""
+    pieces: np.ndarray | None
+    """H×W: 1 in the first piece, 2 in the second, else 0."""
+
+
 @dataclass(frozen=True)
 class StoredStudy:
     id: str
@@ -135,6 +152,8 @@ class StoredStudy:
     """The study file that reproduces it."""
     provenance: list[dict[str, Any]]
     """One entry for each set-up that computed some of it."""
+    revisions: dict[str, int] = field(default_factory=dict)
+    """Of each method and metric when its settings were stored. One that is not named was at 1."""
 
     @property
     def address(self) -> str:
@@ -179,11 +198,20 @@ class ScoreRow:
     """An error, as against a score that does not exist. The next run tries it again."""
 
 
+class PastedMap(NamedTuple):
+    """A method's map of a pasted picture, for the class of piece 0 or 1."""
+
+    method: str
+    piece: int
+    map: np.ndarray
+
+
 class Finished(NamedTuple):
     """Rows of one image that are stored together, or not at all."""
 
     maps: list[MapRow]
     scores: list[ScoreRow]
+    pasted: Sequence[PastedMap] = ()
 
 
 @dataclass(frozen=True, eq=False)

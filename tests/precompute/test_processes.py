@@ -29,7 +29,7 @@ def scores(path):
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     home = tmp_path_factory.mktemp("undisturbed")
-    study = toys.study(toys.write_folder(home / "squares"), **EXTENT)
+    study = toys.study(toys.write_folder(home / "squares"), **EXTENT, metrics=())
     (home / "study.toml").write_text(tomli_w.dumps({"data": "squares", "model": study.model, **EXTENT, **toys.FAST}))
     precompute.run(study, home / "r.duckdb")
     return home / "study.toml", [pytest.approx(row, abs=1e-6) for row in scores(home / "r.duckdb")]

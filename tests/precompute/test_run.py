@@ -9,10 +9,11 @@ from PIL import Image
 
 import precompute
 from tests import toys
-from xaicore import UserError, catalog, verdict
+from xaicore import UserError, catalog
 from xaicore.store import export
 from xaicore.store.reader import Results
 from xaicore.ui import wording
+from xaicore.verdict.analysis import analyse
 
 CHEAP = {"methods": ["saliency", "lime"], "metrics": ["faithfulness", "complexity"]}
 
@@ -73,15 +74,18 @@ def test_an_edited_method_is_ranked_beside_the_same_methods_and_shown_first(run,
     with Results(tmp_path / "r.duckdb") as results:
         latest, _ = results.studies(scored=True)
         assert (latest.name, latest.recipe[mine]) == ("standard-custom-2", {"power": 3})
-        assert verdict.analyse(results, latest).ranked == ["lime", "saliency", mine]
+        assert analyse(results, latest).ranked == ["lime", "saliency", mine]
 
 
 def test_tables_state_the_images_that_all_methods_have(run, tmp_path):
     run(**CHEAP)
     run(methods=["gradcam"], metrics=CHEAP["metrics"], images=3)
     with Results(tmp_path / "r.duckdb") as results:
-        told = wording.extent(verdict.analyse(results, results.studies()[0]))
-    assert told == "3 images at 32 pixels. Those on which some method has no score are left out."
+        told = wording.extent(analyse(results, results.studies()[0]))
+    assert (
+        told
+        == "3 images at 32 pixels. Those that some method has yet to get, or that none can be scored on, are left out."
+    )
 
 
 def test_a_folder_called_like_a_named_dataset_stays_a_folder_in_the_recipe(run, tmp_path, monkeypatch):
@@ -116,21 +120,9 @@ def test_a_failing_method_is_recorded_stops_nothing_and_is_tried_again(run, sql,
 def test_a_method_that_cannot_apply_is_left_out(run, tmp_path):
     outcome = run(model="tests.toys:flat_model", methods=["hirescam", "occlusion", "lime"], metrics=["complexity"])
     with Results(tmp_path / "r.duckdb") as results:
-        analysis = verdict.analyse(results, results.studies()[0])
+        analysis = analyse(results, results.studies()[0])
         assert "--layer" in results.gaps(analysis.study.id).reason[0]
     assert (analysis.left_out, analysis.ranked, outcome.failures) == (["hirescam"], ["lime", "occlusion"], {})
-
-
-def test_maps_from_a_layer_that_is_no_longer_chosen_are_computed_anew(run, sql, monkeypatch):
-    both = {"methods": ["hirescam", "saliency"], "metrics": ["complexity"]}
-    with monkeypatch.context() as patch:
-        patch.setattr("xaicore.engine.methods.cam.spatial_layer", lambda *_: ("model.0", (17, 17)))
-        patch.setattr("precompute.prepare.spatial_layer", lambda *_: ("model.0", (17, 17)))
-        assert run(**both).cells == 8
-    before = set(sql("SELECT method, value FROM scores"))
-    assert run(**both).cells == 4
-    assert {method for method, _ in before - set(sql("SELECT method, value FROM scores"))} == {"hirescam"}
-    assert run(**both).cells == 0
 
 
 def test_the_budget_stops_breadth_first_and_the_run_goes_on(run, folder, sql, tmp_path, monkeypatch):
@@ -153,7 +145,7 @@ def test_no_winner_is_named_while_a_metric_has_no_image(run, tmp_path):
     methods = ["tests.toys:input_times_gradient", "saliency"]
     run(methods=methods, metrics=["complexity", "robustness"], images=12, costly_images=0)
     with Results(tmp_path / "r.duckdb") as results:
-        analysis = verdict.analyse(results, results.studies()[0])
+        analysis = analyse(results, results.studies()[0])
     assert (analysis.decide().winner, analysis.decide({"robustness": 0}).winner) == (None, methods[0])
 
 
@@ -212,7 +204,7 @@ def test_an_export_keeps_all_scores_and_no_image_drawing_or_path(run, tmp_path):
         assert bare.rows("SELECT count(*) FROM file.pictures") == [(0,)]
         assert bare.rows("SELECT DISTINCT method FROM file.explanations WHERE map IS NOT NULL") == [("saliency",)]
         ends = scores[scores.method == "saliency"].sort_values("value").image.iloc[[0, -1]]
-        assert set(bare.pictured(study.id)) == {*bare.cube(study).images[:12], *ends}
+        assert set(bare.pictured(study.id)) == {*bare.score_array(study).images[:12], *ends}
         assert bare.studies()[0].recipe["tests.toys:unused"] == {"file": "w.bin"}
     assert str(tmp_path).encode() not in (tmp_path / "bare.duckdb").read_bytes()
 

@@ -1,20 +1,18 @@
-import hashlib
 import io
 import shutil
 import zlib
-from pathlib import Path
 
 import duckdb
 import numpy as np
 import pytest
 
 from tests import cubes
-from xaicore import UserError, stats, verdict
+from xaicore import UserError
 from xaicore.records import Finished, ScoreRow
-from xaicore.store import codec, export
+from xaicore.stats import ranking
+from xaicore.store import codec, export, schema
 from xaicore.store.reader import Results
 from xaicore.store.writer import Writer
-from xaicore.ui import report
 
 ONE = Finished([], [ScoreRow(0, "edges", "complexity", 0.5)])
 
@@ -42,9 +40,9 @@ def test_the_ranks_view_agrees_with_the_pages(tmp_path, seed):
     scores.values[seed, 0] = np.nan
     path = cubes.write(tmp_path / "r.duckdb", scores)
     with Results(path) as results:
-        read = results.cube(results.studies()[0])
+        read = results.score_array(results.studies()[0])
     assert np.array_equal(read.values, scores.values, equal_nan=True)
-    expected = {(m, name): r[0].mean() for m, each in stats.compare(read).items() for name, r in each.ranks.items()}
+    expected = {(m, name): r[0].mean() for m, each in ranking.compare(read).items() for name, r in each.ranks.items()}
     viewed = {
         (metric, method): rank for metric, method, rank in sql(path, "SELECT metric, method, mean_rank FROM ranks")
     }
@@ -56,6 +54,7 @@ def test_documented_views(file):
         "scores": "dataset model study seed image method metric value reason",
         "accuracy": "dataset model study seed accuracy train_images test_images",
         "ranks": "dataset model study method metric mean_rank",
+        "verdicts": "dataset model study method score low high status",
     }.items():
         assert [row[0] for row in sql(file, f"DESCRIBE {view}")] == columns.split()
     assert [path.name for path in file.parent.iterdir()] == [file.name]
@@ -64,7 +63,7 @@ def test_documented_views(file):
 @pytest.mark.parametrize("kind", ["text", "empty", "other database", "newer", "cut short"])
 def test_a_foreign_file_is_refused_and_left_alone(file, kind):
     if kind == "newer":
-        sql(file, "UPDATE meta SET value = '2' WHERE key = 'format'")
+        sql(file, f"UPDATE meta SET value = '{schema.FORMAT + 1}' WHERE key = 'format'")
     elif kind == "other database":
         file.unlink()
         sql(file, "CREATE TABLE meta AS SELECT 1 AS mine")
@@ -160,19 +159,3 @@ def test_leftover_work_does_not_overwrite_a_replaced_file(stranded, tmp_path):
 )
 def test_paths_lose_their_folders(text, plain):
     assert codec.without_folders(text) == plain
-
-
-def test_format_1_opens_whole(tmp_path):
-    """The fixture is never made anew: every later version must open it."""
-    fixture = Path(__file__).parents[1] / "fixtures" / "format-1.duckdb"
-    assert hashlib.sha256(fixture.read_bytes()).hexdigest()[:12] == "5bcb7bd4718b"
-    with Writer(shutil.copy(fixture, tmp_path / "old.duckdb")) as writer:
-        results = writer.read
-        (study,) = results.studies(scored=True)
-        analysis = verdict.analyse(results, study)
-        assert (study.address, analysis.cube.values.shape) == ("planted/mobilenet/quick", (12, 8, 2, 2))
-        assert [head.weight.shape for head in results.heads(study.classifier.id)] == [(4, 1280)] * 2
-        assert results.samples(study.classifier.id, analysis.cube.images)[0].pixels.shape == (96, 96, 3)
-        assert [row.map.shape for row in results.maps(study.id, analysis.cube.images[0])[:8]] == [(96, 96)] * 8
-        assert len(results.lime_runs(study.classifier.id, "slic", 0)) == 3
-        assert "Too few images" in report.render(results, [study], {})

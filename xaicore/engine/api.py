@@ -112,7 +112,9 @@ def score(
     """
     if metric not in catalog.METRICS:
         raise unknown("metric", metric, catalog.SELECTABLE)
-    owner = next((name for name, entry in catalog.METRICS.items() if metric in entry.parts), metric)
+    if metric == "cause":
+        raise UserError("cause pastes pieces of other images, so it needs a dataset. Use precompute.run.")
+    owner = catalog.owner(metric)
     made = e if isinstance(e, Explanation) else None
     layers: list[Mapping[str, Any]] = [{made.method: made.settings}] if made else []
     resolved = config.resolve(*layers, {owner: settings})

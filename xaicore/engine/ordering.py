@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from xaicore.data.smoothing import smoothed
+
 
 def is_flat(values: np.ndarray) -> bool:
     return bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
@@ -14,6 +16,14 @@ def places(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     ranks = np.empty(values.size, np.int32)
     ranks[order] = np.arange(values.size)
     return ranks.reshape(values.shape)
+
+
+def smoothed_places(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The places in the smoothed map. Smooth noise breaks its ties, so that a plain stretch is not speckled."""
+    seen = smoothed(values)
+    levels = np.rint(seen / (np.abs(seen).max() or 1) * 1e9)  # without the transform's rounding
+    order = np.lexsort((smoothed(rng.standard_normal(values.shape)).ravel(), -levels.ravel()))
+    return np.argsort(order).reshape(values.shape)
 
 
 def top(ranks: np.ndarray, counts: np.ndarray | list[int]) -> np.ndarray:

@@ -12,6 +12,7 @@ from cachetools import LRUCache
 from torch import Tensor
 
 from xaicore.engine.backbone import Backbone
+from xaicore.engine.fills import Fill, hide
 from xaicore.errors import NotApplicable, brief
 
 _FEATURE_BYTES = 96 << 20
@@ -61,16 +62,16 @@ class Probe:
         self._features = _cache(_FEATURE_BYTES)
         self._activations = _cache(_ACTIVATION_BYTES)
 
-    def features(self, keep: np.ndarray, fill: np.ndarray | None = None) -> list[tuple[bytes, Answer]]:
+    def features(self, keep: np.ndarray, fill: Fill = None) -> list[tuple[bytes, Answer]]:
         """For N×H×W bool masks of the pixels that stay. The others become ``fill``, or blank."""
-        tag = b"" if fill is None else digest(fill)
+        tag = b"" if fill is None else fill.__name__.encode() if callable(fill) else digest(fill)
         keys = [digest(row) + tag for row in np.packbits(keep.reshape(len(keep), -1), axis=1)]
         return list(zip(keys, self._after(self._last, keep, keys, fill), strict=True))
 
     def _store(self, stop: int) -> LRUCache:
         return self._features if stop == self._last else self._activations
 
-    def _after(self, stop: int, keep: np.ndarray, keys: list[bytes], fill: np.ndarray | None) -> list[Answer]:
+    def _after(self, stop: int, keep: np.ndarray, keys: list[bytes], fill: Fill) -> list[Answer]:
         found: dict[bytes, Any] = {key: self._store(stop).get((stop, key)) for key in keys}
         missing = list({key: index for index, key in enumerate(keys) if found[key] is None}.values())
 
@@ -81,8 +82,7 @@ class Probe:
             if self._below:
                 inputs = _stack([a.value for a in self._below._after(self._start, masks, names, fill)])
             else:
-                hidden = self.x.new_zeros(()) if fill is None else self.x.new_tensor(fill)
-                inputs = torch.where(torch.from_numpy(masks).to(self.x.device)[:, None], self.x, hidden)
+                inputs = hide(self.x, torch.from_numpy(masks).to(self.x.device)[:, None], fill)
             outputs = self.backbone.run(inputs, self._start, {stop} | {c for c in self.cuts if c < stop})
             if stop == self._last:
                 outputs[stop] = outputs[stop].cpu()

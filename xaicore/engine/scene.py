@@ -31,16 +31,18 @@ class Scene:
     settings: Settings
     region: np.ndarray | None = None
     watch: Callable[[], None] = lambda: None
+    targets: Sequence[int] = ()
+    """The class to explain under each head. By default, the one that it predicts."""
     _again: dict[object, list[np.ndarray]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.probe = Probe(self.backbone, self.x, self.watch)
         self.logits: dict[int, Logit] = {}
-        """What is explained for each seed: at first, the class that its head predicts."""
+        """What is explained for each seed."""
         self.probabilities: dict[int, np.ndarray] = {}
-        for head in self.heads:
+        for index, head in enumerate(self.heads):
             whole = Subject(self.probe, Logit(head, 0)).whole()
-            self.logits[head.seed] = Logit(head, int(whole.argmax()))
+            self.logits[head.seed] = Logit(head, self.targets[index] if self.targets else int(whole.argmax()))
             self.probabilities[head.seed] = softmax(whole)
 
     def _draws(self, method: str, repeat: int) -> int:
@@ -143,7 +145,7 @@ class Scene:
                     self.settings[cell.metric],
                 )
         outcomes.update(zip(jobs, metrics.score_together(self.probe, list(jobs.values())), strict=True))
-        return [row for cell in cells for row in _score_rows(cell, outcomes[cell])]
+        return [row for cell in cells for row in score_rows(cell, outcomes[cell])]
 
     def _map_row(self, method: str, seed: int, found: Explanation | Exception) -> MapRow:
         target = self.logits[seed].target
@@ -157,7 +159,7 @@ def _reason(error: Exception) -> str:
     return str(error) if isinstance(error, NotApplicable) else f"Failed: {brief(error)}"
 
 
-def _score_rows(cell: Cell, outcome: Score | Exception) -> Iterator[ScoreRow]:
+def score_rows(cell: Cell, outcome: Score | Exception) -> Iterator[ScoreRow]:
     failed = isinstance(outcome, Exception) and not isinstance(outcome, NotApplicable)
     score = Score(None, _reason(outcome)) if isinstance(outcome, Exception) else outcome
     yield ScoreRow(*cell, score.value, score.reason, failed)
@@ -168,7 +170,7 @@ def _score_rows(cell: Cell, outcome: Score | Exception) -> Iterator[ScoreRow]:
 
 
 def failed_rows(cells: Sequence[Cell], error: Exception) -> Finished:
-    return Finished([], [row for cell in cells for row in _score_rows(cell, error)])
+    return Finished([], [row for cell in cells for row in score_rows(cell, error)])
 
 
 def as_input(x: np.ndarray, backbone: Backbone) -> Tensor:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from xaicore.engine.fills import Fill
 from xaicore.engine.probe import Probe
 from xaicore.errors import UserError
 from xaicore.records import Head
@@ -72,7 +73,7 @@ class Subject:
     def image(self) -> np.ndarray:
         return self.x.cpu().numpy()
 
-    def logits(self, keep: np.ndarray, fill: np.ndarray | None = None) -> np.ndarray:
+    def logits(self, keep: np.ndarray, fill: Fill = None) -> np.ndarray:
         """N×classes for N×H×W bool masks of the pixels that stay."""
         started = time.perf_counter()
         answers = self.probe.features(keep, fill)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from xaicore.config import SIZES
-from xaicore.records import Classifier, Framing, LimeFit, LimeRun, Look
+from xaicore.records import Classifier, Framing, LimeFit, LimeRun, Look, PastedPicture
 
 _LARGEST_ARRAY = 1 << 30
 # A drive, home, .. or a slash that starts a word, then folders. A web address has :// and is left alone.
@@ -61,6 +61,19 @@ def classifier(spec: str) -> Classifier:
         raise ValueError("image size out of range")
     fields.update(framing=framing, look=look)
     return Classifier(**fields)
+
+
+def pack_pasted(picture: PastedPicture | None) -> tuple[str | None, bytes | None, bytes | None]:
+    if picture is None:
+        return None, None, None
+    spec = {key: value for key, value in vars(picture).items() if key not in ("pixels", "pieces")}
+    return json.dumps(spec), pack(picture.pixels), pack(picture.pieces)
+
+
+def unpack_pasted(spec: str | None, pixels: bytes | None, pieces: bytes | None) -> PastedPicture | None:
+    if spec is None:
+        return None
+    return PastedPicture(**_tuples(json.loads(spec)), pixels=unpack(pixels), pieces=unpack(pieces))
 
 
 def pack_lime(run: LimeRun) -> tuple[bytes | None, bytes | None, str]:

@@ -7,12 +7,12 @@ from typing import Any
 
 import duckdb
 
-from xaicore import catalog, stats
+from xaicore import catalog
 from xaicore.errors import UserError, brief
 from xaicore.records import StoredStudy
-from xaicore.store import codec, schema
+from xaicore.store import codec, outcomes, schema
 from xaicore.store.reader import Results
-from xaicore.store.writer import put
+from xaicore.store.schema import put
 
 FIRST_IMAGES = 12
 SUBSET = (
@@ -36,11 +36,11 @@ def shareable_recipe(study: StoredStudy) -> dict[str, Any]:
 
 
 def _subset(results: Results, study: StoredStudy) -> set[str]:
-    cube = results.cube(study)
+    cube = results.score_array(study)
     kept = set(cube.images[:FIRST_IMAGES])
     for method in set(cube.methods) - set(catalog.CONTROLS):
         for metric in cube.metrics:
-            order = stats.best_first(cube, method, metric)
+            order = cube.best_first(method, metric)
             kept.update(order[:1] + order[-1:])
     return kept
 
@@ -66,6 +66,12 @@ def export(results: Results, out: Path, images: bool = True, small: bool = False
             return None
         if table == "studies":
             return (*row[:4], *(json.dumps(_scrubbed(json.loads(text))) for text in row[4:]))
+        if table == "pasted" and row[0] not in shown:
+            return (*row[:4], None, None)
+        if table == "pasted_maps":
+            if studies[row[0]].classifier.id not in shown or (small and row[1] not in subsets[row[0]]):
+                return None
+            return (*row[:4], *codec.pack_map(codec.unpack_map(*row[4:]), coarse=True)) if small else row
         if table == "explanations":
             study, image, seed, method = row[:4]
             drawing = method == "edges" and studies[study].classifier.id not in shown
@@ -90,6 +96,7 @@ def export(results: Results, out: Path, images: bool = True, small: bool = False
                     source.execute(f"SELECT * FROM file.{table}")
                     while rows := source.fetchmany(200 if table == "pictures" else _ROWS_AT_ONCE):
                         put(target, table, 0, [new for row in rows if (new := changed(table, row))])
+                outcomes.fill_in(Results(out, target))
             Path(scratch, "copy").replace(out)
     except (OSError, duckdb.Error) as error:
         raise UserError(f"Cannot write {out} ({brief(error)}).") from error

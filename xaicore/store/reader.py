@@ -14,9 +14,9 @@ import pandas as pd
 
 from xaicore import catalog
 from xaicore.errors import UserError, brief
-from xaicore.records import Cell, Classifier, Head, LimeRun, MapRow, Sample, StoredStudy
-from xaicore.stats import Cube
-from xaicore.store import codec, schema
+from xaicore.records import Cell, Classifier, Head, LimeRun, MapRow, PastedMap, PastedPicture, Sample, StoredStudy
+from xaicore.stats.scores import ScoreArray
+from xaicore.store import codec, format1, schema
 
 SHIPPED = Path(__file__).parents[1] / "shipped" / "results.duckdb"
 DEFAULT = Path("results.duckdb")
@@ -33,7 +33,7 @@ def stamp(path: Path) -> str:
 
 
 class Results:
-    """A results file as it was when opened. Threads may share it."""
+    """A results file as it was when opened. Threads may share it. A ``connection`` is to a copy that may be written."""
 
     def __init__(self, path: Path, connection: duckdb.DuckDBPyConnection | None = None) -> None:
         self.path, self.stamp = path, stamp(path)
@@ -56,9 +56,17 @@ class Results:
         if version > schema.FORMAT:
             self.close()
             raise UserError(f"{path} was written by a newer XAI Bench (format {version}). Upgrade xaibench to open it.")
-        if version < 1 or not tables >= set(schema.TABLES):
+        if version < 1 or not tables >= set(format1.TABLES if version == 1 else schema.TABLES):
             self.close()
             raise foreign
+        if version == 1:
+            with self.reading():
+                if connection:
+                    format1.upgrade(connection)
+                else:
+                    self.close()
+                    self.connection = schema.attach(path, read_only=True, name="old")
+                    format1.present(self.connection)
 
     def close(self) -> None:
         self.connection.close()
@@ -148,15 +156,29 @@ class Results:
 
     def finished(self, study: str) -> dict[str, frozenset[Cell]]:
         """By image, the cells that need not be computed again. Images with the same cells share one set."""
-        query = """SELECT list(image), cells FROM (
+        query = f"""SELECT list(image), cells FROM (
             SELECT image, list_sort(list((seed, method, metric))) AS cells FROM file.cells
-            WHERE study = ? AND NOT failed GROUP BY image) GROUP BY cells"""
+            WHERE study = ? AND NOT failed AND {schema.current("method")} AND {schema.current("metric")}
+            GROUP BY image) GROUP BY cells"""
         found: dict[str, frozenset[Cell]] = {}
         for images, cells in self.rows(query, study):
             found |= dict.fromkeys(images, frozenset(Cell(*cell) for cell in cells))
         return found
 
-    def cube(self, study: StoredStudy) -> Cube:
+    def outdated(self, study: str) -> dict[str, int]:
+        """The methods and metrics that have changed since some of their cells were computed, and how many those are."""
+        query = (
+            "SELECT {0}, count(*) FROM file.cells WHERE study = ? AND metric IN {1} AND NOT {2} GROUP BY 1 ORDER BY 1"
+        )
+        return {
+            name: count
+            for kind in ("method", "metric")
+            for name, count in self.rows(
+                query.format(kind, schema.listed(catalog.SELECTABLE), schema.current(kind)), study
+            )
+        }
+
+    def score_array(self, study: StoredStudy) -> ScoreArray:
         distinct = "SELECT DISTINCT {} FROM file.cells WHERE study = ?"
         metrics, methods, seeds, images = (
             {value for (value,) in self.rows(distinct.format(column), study.id)}
@@ -185,7 +207,7 @@ class Results:
             values = np.full([len(axis) for axis in axes], np.nan)
             tried = np.zeros(values.shape, bool)
             values[tuple(places)], tried[tuple(places)] = scores, True
-        return Cube(axes[0], axes[1], axes[2], axes[3], values, tried)
+        return ScoreArray(axes[0], axes[1], axes[2], axes[3], values, tried)
 
     def scores(self, study: str, image: str | None = None) -> pd.DataFrame:
         query = """SELECT seed, image, method, metric, value, reason FROM file.cells
@@ -213,11 +235,34 @@ class Results:
         return {image: (label, target) for image, label, target in self.rows(query, study)}
 
     def maps(self, study: str, image: str) -> list[MapRow]:
-        query = "SELECT * EXCLUDE (study, image) FROM file.explanations WHERE study = ? AND image = ? ORDER BY seed"
+        query = """SELECT * EXCLUDE (study, image, method_revision) FROM file.explanations
+            WHERE study = ? AND image = ? ORDER BY seed"""
         with self.reading():
             return [
                 MapRow(seed, method, target, chance, codec.unpack_map(blob, scale), codec.unpack(bands), *rest)
                 for seed, method, target, chance, blob, scale, bands, *rest in self.rows(query, study, image)
+            ]
+
+    def pasted(self, classifier: str, image: str | None = None) -> dict[str, PastedPicture | None]:
+        """By host, with None where the model confirmed no picture. Pixels come only when one ``image`` is named."""
+        arrays = "NULL, NULL" if image is None else "pixels, pieces"
+        query = f"SELECT image, spec, {arrays} FROM file.pasted WHERE classifier = ? AND coalesce(image = ?, true)"
+        with self.reading():
+            return {name: codec.unpack_pasted(*rest) for name, *rest in self.rows(query, classifier, image)}
+
+    def pasted_shown(self, study: StoredStudy) -> list[str]:
+        """The hosts whose pasted pictures can be shown with their maps."""
+        query = """SELECT image FROM file.pasted p JOIN file.images i ON i.classifier = p.classifier AND name = image
+            WHERE p.classifier = ? AND pixels IS NOT NULL
+            AND image IN (SELECT image FROM file.pasted_maps WHERE study = ?) ORDER BY position"""
+        return [image for (image,) in self.rows(query, study.classifier.id, study.id)]
+
+    def pasted_maps(self, study: str, image: str) -> list[PastedMap]:
+        query = "SELECT method, piece, map, scale FROM file.pasted_maps WHERE study = ? AND image = ? ORDER BY 1, 2"
+        with self.reading():
+            return [
+                PastedMap(method, piece, codec.unpack(blob).astype(np.float64) * scale)
+                for method, piece, blob, scale in self.rows(query, study, image)
             ]
 
     def lime_runs(self, classifier: str, segmenter: str, label: int) -> dict[str, LimeRun]:

@@ -1,12 +1,14 @@
-"""The tables and the documented views of format 1, and connections that cannot reach outside a file."""
+"""The tables and the documented views, and connections that cannot reach outside a file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import duckdb
+import pandas as pd
 
 from xaicore import catalog
 
-FORMAT = 1
+FORMAT = 2
 
 # No table has a key: DuckDB's indexes would be most of the file. The writer deletes before it inserts.
 TABLES = {
@@ -15,10 +17,16 @@ TABLES = {
     "heads": "classifier TEXT, seed INT, weight BLOB, bias BLOB, accuracy DOUBLE, train_images INT, test_images INT",
     "images": "classifier TEXT, position INT, name TEXT, label INT, key TEXT, picture TEXT, region BLOB",
     "pictures": "id TEXT, pixels BLOB",
-    "studies": "id TEXT, name TEXT, classifier TEXT, seeds INT, settings TEXT, recipe TEXT, provenance TEXT",
+    "studies": "id TEXT, name TEXT, classifier TEXT, seeds INT, settings TEXT, recipe TEXT, provenance TEXT, "
+    "revisions TEXT",
     "explanations": "study TEXT, image TEXT, seed INT, method TEXT, target INT, probability DOUBLE, "
-    "map BLOB, scale DOUBLE, bands BLOB, seconds DOUBLE, model_calls INT, note TEXT",
-    "cells": "study TEXT, image TEXT, seed INT, method TEXT, metric TEXT, value DOUBLE, reason TEXT, failed BOOLEAN",
+    "map BLOB, scale DOUBLE, bands BLOB, seconds DOUBLE, model_calls INT, note TEXT, method_revision INT",
+    "cells": "study TEXT, image TEXT, seed INT, method TEXT, metric TEXT, value DOUBLE, reason TEXT, failed BOOLEAN, "
+    "method_revision INT, metric_revision INT",
+    "pasted": "classifier TEXT, image TEXT, revision INT, spec TEXT, pixels BLOB, pieces BLOB",
+    "pasted_maps": "study TEXT, image TEXT, method TEXT, piece INT, map BLOB, scale DOUBLE",
+    "mean_ranks": "study TEXT, method TEXT, metric TEXT, mean_rank DOUBLE",
+    "statuses": "study TEXT, method TEXT, score DOUBLE, low DOUBLE, high DOUBLE, status TEXT",
     "lime": "classifier TEXT, segmenter TEXT, image TEXT, segments BLOB, probabilities BLOB, fits TEXT",
     "layouts": "id TEXT, points BLOB",
 }
@@ -35,8 +43,16 @@ def listed(names: tuple[str, ...]) -> str:
     return f"({', '.join(map(quoted, names))})"
 
 
-def _better(direction: str) -> str:
-    return listed(tuple(name for name in catalog.RANKED if catalog.METRICS[name].better == direction))
+def columns(table: str) -> dict[str, str]:
+    """Each one's type."""
+    return dict(column.split() for column in TABLES[table].split(", "))
+
+
+def current(kind: str) -> str:
+    """The condition that a row's ``method`` or ``metric`` is not outdated."""
+    names = catalog.METHODS if kind == "method" else catalog.METRICS
+    cases = " ".join(f"WHEN {quoted(name)} THEN {catalog.revision(name)}" for name in names)
+    return f"{kind}_revision >= CASE {kind} {cases} ELSE 1 END"
 
 
 _VIEWS = {
@@ -44,30 +60,15 @@ _VIEWS = {
         FROM {_STUDIES} JOIN cells ON cells.study = studies.id""",
     "accuracy": f"""SELECT {_NAMES}, seed, accuracy, train_images, test_images
         FROM {_STUDIES} JOIN heads ON heads.classifier = studies.classifier AND seed < seeds""",
-    "ranks": f"""
-        WITH scored AS (
-            SELECT * FROM cells WHERE value IS NOT NULL
-            AND metric IN {listed(catalog.RANKED)} AND method NOT IN {listed(catalog.CONTROLS)}
-        ), counted AS (
-            SELECT *, count(*) OVER (PARTITION BY study, metric, seed, image) AS present FROM scored
-        ), fields AS (
-            SELECT study, metric, count(DISTINCT method) AS present FROM scored GROUP BY study, metric
-        ), means AS (
-            SELECT study, metric, seed, method, round(CASE WHEN metric IN {_better("higher")} THEN -avg(value)
-                WHEN metric IN {_better("zero")} THEN abs(avg(value)) ELSE avg(value) END, 9) AS loss
-            FROM counted JOIN fields USING (study, metric, present) GROUP BY study, metric, seed, method
-        ), placed AS (
-            SELECT *, rank() OVER (PARTITION BY study, metric, seed ORDER BY loss)
-                + (count(*) OVER (PARTITION BY study, metric, seed, loss) - 1) / 2 AS place FROM means
-        )
-        SELECT {_NAMES}, method, metric, avg(place) AS mean_rank
-        FROM {_STUDIES} JOIN placed ON placed.study = studies.id
-        GROUP BY dataset, model, studies.name, method, metric""",
+    "ranks": f"""SELECT {_NAMES}, method, metric, mean_rank
+        FROM {_STUDIES} JOIN mean_ranks ON mean_ranks.study = studies.id""",
+    "verdicts": f"""SELECT {_NAMES}, method, score, low, high, status
+        FROM {_STUDIES} JOIN statuses ON statuses.study = studies.id""",
 }
 
 
-def attach(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
-    """A connection that has ``path`` as the database ``file``, and can touch no other file or host."""
+def attach(path: Path, read_only: bool, name: str = "file") -> duckdb.DuckDBPyConnection:
+    """A connection that has ``path`` as the database ``name``, and can touch no other file or host."""
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -79,7 +80,9 @@ def attach(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
     if not read_only and not path.exists():
         options = "STORAGE_VERSION 'v1.2.0', BLOCK_SIZE 16384"
     try:
-        connection.execute(f"ATTACH {quoted(str(path))} AS file (TYPE duckdb{', ' * bool(options)}{options})")
+        connection.execute(f"ATTACH {quoted(str(path))} AS {name} (TYPE duckdb{', ' * bool(options)}{options})")
+        if name != "file":
+            connection.execute("ATTACH ':memory:' AS file")
         connection.execute("SET enable_external_access = false; SET enable_progress_bar = false")
     except BaseException:
         connection.close()
@@ -87,11 +90,31 @@ def attach(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def create(connection: duckdb.DuckDBPyConnection) -> None:
-    connection.execute("USE file; BEGIN")
+def complete(connection: duckdb.DuckDBPyConnection) -> None:
+    """Add what the file lacks of this format, within the caller's transaction."""
+    connection.execute("USE file")
     for name, columns in TABLES.items():
-        connection.execute(f"CREATE TABLE {name} ({columns})")
+        connection.execute(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
     for name, query in _VIEWS.items():
-        connection.execute(f"CREATE VIEW {name} AS {query}")
+        connection.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
+    connection.execute("DELETE FROM meta WHERE key = 'format'")
     connection.execute("INSERT INTO meta VALUES ('format', ?)", [str(FORMAT)])
-    connection.execute("COMMIT; USE memory")
+    connection.execute("USE memory")
+
+
+def create(connection: duckdb.DuckDBPyConnection) -> None:
+    connection.begin()
+    complete(connection)
+    connection.commit()
+
+
+def put(connection: duckdb.DuckDBPyConnection, table: str, keys: int, rows: Sequence[Sequence[object]]) -> None:
+    """Insert rows, in place of any that agree with them in the first ``keys`` columns."""
+    if not rows:
+        return
+    names = list(columns(table))
+    connection.register("incoming", pd.DataFrame(list(rows), columns=names, dtype=object))
+    if same := " AND ".join(f"old.{name} = incoming.{name}" for name in names[:keys]):
+        connection.execute(f"DELETE FROM file.{table} old USING incoming WHERE {same}")
+    connection.execute(f"INSERT INTO file.{table} SELECT * FROM incoming")
+    connection.unregister("incoming")

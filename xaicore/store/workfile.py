@@ -12,7 +12,7 @@ import duckdb
 from filelock import FileLock, Timeout
 
 from xaicore.errors import UserError, brief
-from xaicore.store import schema
+from xaicore.store import outcomes, schema
 from xaicore.store.reader import SHIPPED, Results, stamp
 
 _PUBLISH_SECONDS = 5
@@ -126,6 +126,8 @@ class WorkFile:
         if not self._dirty or (when_due and started < self._due):
             return
         with self._writing():
+            with self._transaction():
+                outcomes.fill_in(self.read)
             self.read.connection.execute("CHECKPOINT file")
             self.read.close()
             try:

@@ -7,24 +7,12 @@ from dataclasses import asdict
 
 import duckdb
 import numpy as np
-import pandas as pd
 
 from xaicore import catalog
-from xaicore.records import Classifier, Finished, Head, LimeRun, Sample, StoredStudy
-from xaicore.store import codec, schema
+from xaicore.records import Classifier, Finished, Head, LimeRun, PastedPicture, Sample, StoredStudy
+from xaicore.store import codec, outcomes, schema
+from xaicore.store.schema import put
 from xaicore.store.workfile import WorkFile
-
-
-def put(connection: duckdb.DuckDBPyConnection, table: str, keys: int, rows: Sequence[Sequence[object]]) -> None:
-    """Insert rows, in place of any that agree with them in the first ``keys`` columns."""
-    if not rows:
-        return
-    columns = [column.split()[0] for column in schema.TABLES[table].split(", ")]
-    connection.register("incoming", pd.DataFrame(list(rows), columns=columns, dtype=object))
-    if same := " AND ".join(f"old.{name} = incoming.{name}" for name in columns[:keys]):
-        connection.execute(f"DELETE FROM file.{table} old USING incoming WHERE {same}")
-    connection.execute(f"INSERT INTO file.{table} SELECT * FROM incoming")
-    connection.unregister("incoming")
 
 
 def _plain(text: str | None) -> str | None:
@@ -33,6 +21,14 @@ def _plain(text: str | None) -> str | None:
 
 def _spec(classifier: Classifier) -> tuple[str, ...]:
     return classifier.id, classifier.dataset, classifier.model, json.dumps(asdict(classifier))
+
+
+def _updated(connection: duckdb.DuckDBPyConnection, table: str, row: Sequence[object]) -> bool:
+    """Change the row with that id where it stands, since the order of rows is that of their first run."""
+    changes = ", ".join(f"{name} = ?" for name in list(schema.columns(table))[1:])
+    return connection.execute(f"UPDATE file.{table} SET {changes} WHERE id = ?", [*row[1:], row[0]]).fetchall() != [
+        (0,)
+    ]
 
 
 class Writer(WorkFile):
@@ -49,19 +45,10 @@ class Writer(WorkFile):
             )
             for h in heads
         ]
-        known = classifier.id in self.read.classifiers()
         with self.change() as connection:
-            put(connection, "classifiers", 1, [] if known else [_spec(classifier)])
+            if not _updated(connection, "classifiers", _spec(classifier)):
+                put(connection, "classifiers", 0, [_spec(classifier)])
             put(connection, "heads", 2, rows)
-
-    def change_layer(self, classifier: Classifier) -> None:
-        """Store its new grid, and drop what was read from the other layer, unless the user had named one."""
-        studies = [s.id for s in self.read.studies() if s.classifier.id == classifier.id and "layer" not in s.recipe]
-        with self.change() as connection:
-            put(connection, "classifiers", 1, [_spec(classifier)])
-            for table in ("cells", "explanations"):
-                query = f"DELETE FROM file.{table} WHERE list_contains(?, study) AND list_contains(?, method)"
-                connection.execute(query, [studies, list(catalog.READ_A_LAYER)])
 
     def add_images(self, classifier: str, samples: Mapping[int, Sample]) -> None:
         """By position in the test order. Classifiers that see the same pixels share one copy."""
@@ -87,19 +74,27 @@ class Writer(WorkFile):
             put(connection, "pictures", 1, list(pictures.items()))
 
     def save_study(self, study: StoredStudy) -> None:
-        texts = [json.dumps(part) for part in (study.settings, study.recipe, study.provenance)]
+        texts = map(json.dumps, (study.settings, study.recipe, study.provenance, study.revisions))
+        row = (study.id, study.name, study.classifier.id, study.seeds, *texts)
         with self.change() as connection:
-            changed = connection.execute(
-                "UPDATE file.studies SET seeds = ?, settings = ?, recipe = ?, provenance = ? WHERE id = ?",
-                [study.seeds, *texts, study.id],
-            ).fetchall()
-            if changed == [(0,)]:
-                put(
-                    connection,
-                    "studies",
-                    1,
-                    [(study.id, study.name, study.classifier.id, study.seeds, *texts)],
+            if not _updated(connection, "studies", row):
+                put(connection, "studies", 0, [row])
+
+    def drop_outdated_pasted(self, classifier: str) -> None:
+        """Pictures that an earlier revision of the test made, and their maps. The scores stay."""
+        old = "SELECT image FROM file.pasted WHERE classifier = $1 AND revision < $2"
+        values = [classifier, catalog.revision("cause")]
+        if self.read.rows(old, *values):
+            with self.change() as connection:
+                studies = "SELECT id FROM file.studies WHERE classifier = $1"
+                connection.execute(
+                    f"DELETE FROM file.pasted_maps WHERE study IN ({studies}) AND image IN ({old})", values
                 )
+                connection.execute("DELETE FROM file.pasted WHERE classifier = $1 AND revision < $2", values)
+
+    def add_pasted(self, classifier: str, image: str, picture: PastedPicture | None) -> None:
+        with self.change() as connection:
+            put(connection, "pasted", 2, [(classifier, image, catalog.revision("cause"), *codec.pack_pasted(picture))])
 
     def open_with(self, study: str) -> None:
         """Make it the study that the dashboard and the report show first."""
@@ -111,40 +106,50 @@ class Writer(WorkFile):
         maps = [
             (
                 *(study, image, row.seed, row.method, row.target, row.probability, *codec.pack_map(row.map)),
-                *(codec.pack(row.bands), row.seconds, row.model_calls, _plain(row.note)),
+                *(codec.pack(row.bands), row.seconds, row.model_calls, _plain(row.note), catalog.revision(row.method)),
             )
             for row in finished.maps
         ]
         cells = [
-            (study, image, row.seed, row.method, row.metric, row.value, _plain(row.reason), row.failed)
+            (
+                *(study, image, row.seed, row.method, row.metric, row.value, _plain(row.reason), row.failed),
+                *(catalog.revision(row.method), catalog.revision(row.metric)),
+            )
             for row in finished.scores
         ]
+        pasted = [(study, image, row.method, row.piece, *codec.pack_map(row.map)) for row in finished.pasted]
         with self.change() as connection:
             put(connection, "explanations", 4, maps)
             put(connection, "cells", 5, cells)
+            put(connection, "pasted_maps", 4, pasted)
+            outcomes.forget(connection, study)
 
     def borrow(
         self, study: str, sibling: str, methods: list[str], metrics: list[str], images: list[str], seeds: int
     ) -> None:
         """Copy cells that another study of the same classifier computed under the same settings."""
-        metrics = [name for metric in metrics for name in (metric, *catalog.METRICS[metric].parts)]
-        values = {"study": study, "sibling": sibling, "methods": methods, "images": images, "seeds": seeds}
-        for table, keys, more, extra in (
-            (
-                "cells",
-                ", metric",
-                "AND NOT failed AND metric IN (SELECT unnest($metrics))",
-                {"metrics": metrics},
-            ),
-            ("explanations", "", "", {}),
+        parts = tuple(name for metric in metrics for name in (metric, *catalog.METRICS[metric].parts))
+        values = {"study": study, "sibling": sibling, "methods": methods, "images": images}
+        fresh = f"seed < {seeds} AND {schema.current('method')}"
+        sound = f"{fresh} AND {schema.current('metric')} AND NOT failed"
+        # The maps of a pasted picture come with their cell, so they are taken first.
+        cells = f"SELECT (image, method) FROM file.cells WHERE study = {{}} AND metric = 'cause' AND {sound}"
+        for table, keys, usable in (
+            ("pasted_maps", "piece", f"(image, method) IN ({cells})" if "cause" in metrics else "false"),
+            ("cells", "seed, metric", f"{sound} AND metric IN {schema.listed(('', *parts))}"),
+            ("explanations", "seed", fresh),
         ):
-            query = f"""SELECT * REPLACE ($study AS study) FROM file.{table}
-                ANTI JOIN (SELECT * FROM file.{table} WHERE study = $study) USING (image, seed, method{keys})
-                WHERE study = $sibling AND seed < $seeds AND method IN (SELECT unnest($methods))
-                AND image IN (SELECT unnest($images)) {more}"""
-            if self.read.connection.execute(f"{query} LIMIT 1", values | extra).fetchall():
+            mine, theirs = (f"study = {owner} AND {usable.replace('{}', owner)}" for owner in ("$study", "$sibling"))
+            query = f"""SELECT * REPLACE ($study AS study) FROM (SELECT * FROM file.{table} WHERE {theirs})
+                ANTI JOIN (SELECT * FROM file.{table} WHERE {mine}) USING (image, method, {keys})
+                WHERE method IN (SELECT unnest($methods)) AND image IN (SELECT unnest($images))"""
+            if self.read.connection.execute(f"{query} LIMIT 1", values).fetchall():
                 with self.change() as connection:
-                    connection.execute(f"INSERT INTO file.{table} {query}", values | extra)
+                    connection.execute(f"CREATE TEMP TABLE lent AS {query}", values)
+                    same = " AND ".join(f"old.{k} = lent.{k}" for k in ("study", "image", "method", *keys.split(", ")))
+                    connection.execute(f"DELETE FROM file.{table} old USING lent WHERE {same}")
+                    connection.execute(f"INSERT INTO file.{table} SELECT * FROM lent; DROP TABLE lent")
+                    outcomes.forget(connection, study)
 
     def add_lime(self, classifier: str, segmenter: str, run: LimeRun) -> None:
         with self.change() as connection:

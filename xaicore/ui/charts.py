@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 import vl_convert
 
-from xaicore import catalog, stats
-from xaicore.stats import Standing
+from xaicore import catalog
+from xaicore.stats.ranking import Ranking
+from xaicore.stats.recommendation import Recommendation
 from xaicore.ui import tables, wording
-from xaicore.verdict import Analysis
+from xaicore.verdict import advice
+from xaicore.verdict.analysis import Analysis
 
 Chart = Any
 
@@ -37,7 +39,35 @@ def _colour(methods: Sequence[str], legend: alt.Legend | None = None) -> alt.Col
     return alt.Color("Method:N", scale=scale, legend=legend)
 
 
-def radar(analysis: Analysis, standing: Standing) -> Chart:
+def verdict(found: Recommendation) -> Chart:
+    """Each score with its interval, best first, and the controls last."""
+    told = advice.advice(found)
+    methods = [name for name in (*told, *catalog.CONTROLS) if np.isfinite(found.scores.get(name, np.nan))]
+    frame = pd.DataFrame(
+        [
+            (catalog.label(name), told.get(name, ""), found.scores[name], *found.interval(name), found.pictures(name))
+            for name in methods
+        ],
+        columns=["Method", "Advice", "Score", "From", "To", "Pictures"],
+    )
+    frame = frame.assign(From=frame.From.fillna(frame.Score), To=frame.To.fillna(frame.Score))
+    low, high = min(0, frame.From.min()) - 0.03, max(0.3, frame.To.max())
+    scale = alt.Scale(domain=(low, high + 0.3 * (high - low)), nice=False)
+    x = alt.X("Score:Q", title="Score: higher is better, and noise gets 0", scale=scale, axis=alt.Axis(tickCount=5))
+    y = alt.Y("Method:N", sort=list(frame.Method), title=None, axis=alt.Axis(labelLimit=130, labelFontSize=13))
+    tips = ["Method:N", *(alt.Tooltip(f"{name}:Q", format=".2f") for name in ("Score", "From", "To")), "Pictures:Q"]
+    rows = alt.Chart(frame.round(3)).encode(y)
+    return alt.layer(
+        alt.Chart(pd.DataFrame({"Score": [0]})).mark_rule(color=_INK, aria=False).encode(x),
+        rows.mark_rule(strokeWidth=5, opacity=0.6).encode(alt.X("From:Q"), alt.X2("To:Q"), color=_colour(methods)),
+        rows.mark_point(filled=True, size=170, opacity=1).encode(x, color=_colour(methods), tooltip=tips),
+        rows.mark_text(align="left", dx=10, color=_INK, fontWeight="bold", fontSize=13).encode(
+            alt.X("To:Q"), text="Advice:N"
+        ),
+    ).properties(width=480, height=alt.Step(29), description="Each method's score on the two tests")
+
+
+def radar(analysis: Analysis, ranking: Ranking) -> Chart:
     """Rank 1 is outermost."""
     frame = tables.mean_ranks(analysis).dropna(axis=1)
     methods, count = list(frame.index), len(frame)
@@ -63,7 +93,7 @@ def radar(analysis: Analysis, standing: Standing) -> Chart:
     outlines = plot(
         [
             {**at(metric, rank), "step": step, "Method": catalog.label(name), "Rank": round(rank, 2)}
-            | {"Quality": catalog.METRICS[metric].question, "leads": name == standing.leader}
+            | {"Quality": catalog.METRICS[metric].question, "leads": name == ranking.leader}
             for name in methods
             for step, metric in enumerate(closed)
             for rank in [frame.at[name, metric]]
@@ -116,7 +146,7 @@ def spread(analysis: Analysis, metric: str) -> Chart:
         [
             (catalog.label(name), image, score)
             for name in methods
-            for image, score in list(stats.by_image(analysis.cube, name, metric).items())[:_MOST_DOTS]
+            for image, score in list(each.by_image[name].items())[:_MOST_DOTS]
         ],
         columns=["Method", "Name", "Score"],
     )
@@ -134,10 +164,10 @@ def spread(analysis: Analysis, metric: str) -> Chart:
     ).properties(width=640, height=alt.Step(36))
 
 
-def cost(analysis: Analysis, standing: Standing) -> Chart:
-    methods = [name for name in standing.overall if name in analysis.costs.index]
+def cost(analysis: Analysis, ranking: Ranking) -> Chart:
+    methods = [name for name in ranking.overall if name in analysis.costs.index]
     frame = analysis.costs.loc[methods].assign(
-        Method=[catalog.label(name) for name in methods], Rank=[standing.overall[name] for name in methods]
+        Method=[catalog.label(name) for name in methods], Rank=[ranking.overall[name] for name in methods]
     )
     points = alt.Chart(frame.assign(seconds=frame.seconds.clip(lower=1e-4))).encode(
         alt.X(

@@ -2,29 +2,47 @@
 
 from collections.abc import Collection, Sequence
 
+import numpy as np
 import streamlit as st
 
-from xaicore import catalog, stats
+from xaicore import catalog
+from xaicore.records import StoredStudy
 from xaicore.store.reader import Results
-from xaicore.ui import frame, gallery, markup, state, wording
+from xaicore.ui import frame, gallery, markup, pasted, state, wording
 from xaicore.ui.markup import Entry
-from xaicore.verdict import Analysis
+from xaicore.verdict.analysis import Analysis
 
 _EACH_END = 3
+_SEED = 0
+"""The one whose maps every file keeps. The scores are its own too, so that each belongs to its picture."""
 
 
 def ordered(analysis: Analysis, pictured: Collection[str]) -> list[str]:
     """Best first, for the method and metric in the address. Empty if it names none."""
     method, metric = state.get("method"), state.get("metric")
-    if method not in analysis.cube.methods or metric not in analysis.cube.metrics:
+    if method not in analysis.scores.methods or metric not in analysis.scores.metrics:
         return []
-    return [image for image in stats.best_first(analysis.cube, method, metric) if image in pictured]
+    return [image for image in analysis.scores.best_first(method, metric, _SEED) if image in pictured]
 
 
-def show(results: Results, analysis: Analysis, order: Sequence[str], bands: Sequence[int]) -> None:
+def _tile(
+    results: Results, study: StoredStudy, image: str, method: str, metric: str, bands: Sequence[int], opacity: float
+) -> np.ndarray | None:
+    """The map that was scored. Only the two tests read it smoothed."""
+    if metric == "cause":
+        both = pasted.exhibit(results, study, image, bands)
+        if both is None or method not in both.methods:
+            return None
+        return np.concatenate([both.heatmap(method, piece, opacity) for piece in (0, 1)], axis=1)
+    shown = gallery.exhibit(results, study, image, bands)
+    row = shown.of_seed(_SEED).get(method)
+    return shown.heatmap(row, opacity, smooth=catalog.owner(metric) in catalog.TESTS) if row else None
+
+
+def show(results: Results, analysis: Analysis, order: Sequence[str], bands: Sequence[int], opacity: float) -> None:
     with st.expander("Where a method did best and worst", expanded=bool(state.get("method"))):
         with st.container(horizontal=True):
-            methods = ["", *analysis.cube.methods]
+            methods = ["", *analysis.scores.methods]
             method = state.select(
                 "Method",
                 "method",
@@ -36,8 +54,8 @@ def show(results: Results, analysis: Analysis, order: Sequence[str], bands: Sequ
             metric = state.select(
                 "Quality",
                 "metric",
-                analysis.cube.metrics,
-                wording.usual_metric(analysis.cube.metrics),
+                analysis.scores.metrics,
+                wording.usual_metric(analysis.scores.metrics),
                 wording.metric_name,
                 ["image"],
                 width=480,
@@ -47,30 +65,29 @@ def show(results: Results, analysis: Analysis, order: Sequence[str], bands: Sequ
         if state.get("metric") != metric:
             state.put(metric=metric)
             st.rerun()
-        scores, parts = stats.by_image(analysis.cube, method, metric), []
+        scores, parts = analysis.scores.by_image(method, metric, _SEED), []
         if len(scores) > 1 and len(set(map(wording.number, scores.values()))) == 1:
             score = wording.number(next(iter(scores.values())))
             frame.say(f"This method scores {score} on all {len(scores)} images, so none is best or worst.")
             return
-        every = stats.best_first(analysis.cube, method, metric)  # a small file lacks the maps of some
+        every = analysis.scores.best_first(method, metric, _SEED)  # a small file lacks the maps of some
         titles = {image: f"{place} of {len(every)}" for place, image in enumerate(every, 1)}
         titles |= {every[-1]: "Worst", every[0]: "Best"} if every else {}
         count = min(_EACH_END, (len(order) + 1) // 2)
         for place in dict.fromkeys([*range(count), *range(len(order) - count, len(order))]):
             image = order[place]
-            shown = gallery.exhibit(results, analysis.study, image, bands)
-            row = shown.of_seed(shown.seeds[0]).get(method)
-            link = state.link("gallery", study=analysis.study.address, method=method, metric=metric, image=image)
+            kept = {name: state.get(name) for name in ("bands", "opacity", "smooth") if state.get(name)}
+            link = state.link(
+                "gallery", study=analysis.study.address, method=method, metric=metric, image=image, **kept
+            )
             parts.append(
                 markup.figure(
-                    shown.heatmap(row) if row else None,
+                    _tile(results, analysis.study, image, method, metric, bands, opacity),
                     Entry(f"{titles[image]}: {wording.number(scores[image])}", link=link),
                     [image],
                 )
             )
-        st.html(markup.figures(parts))
-        runs = " Scores are means over the training runs; the heatmaps are the first run's." * (
-            len(analysis.cube.seeds) > 1
-        )
+        st.html(markup.figures(parts, "pairs" if metric == "cause" else "medium"))
+        runs = " Scores and heatmaps are the first training run's." * (len(analysis.scores.seeds) > 1)
         told = f"{wording.direction(metric).capitalize()}.{runs} Click a heatmap to open that image below."
         frame.say(told if parts else "This method has no such score on any image that has heatmaps.", "note")

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import streamlit as st
 
-from xaicore import verdict
 from xaicore.errors import UserError
 from xaicore.records import StoredStudy
 from xaicore.store import reader
 from xaicore.store.codec import without_folders
 from xaicore.store.reader import Results
 from xaicore.ui import markup, state
+from xaicore.verdict.analysis import Analysis, analyse
 
 PAGES = {
     "findings": "Findings",
@@ -68,13 +68,11 @@ def _open(path: Path, stamp: str) -> Results:
 
 
 @st.cache_resource(max_entries=64, show_spinner=False)
-def _analysis(
-    _results: Results, _study: StoredStudy, key: tuple[object, ...], only: Sequence[str] | None
-) -> verdict.Analysis:
-    return verdict.analyse(_results, _study, only)
+def _analysis(_results: Results, _study: StoredStudy, key: tuple[object, ...], only: Sequence[str] | None) -> Analysis:
+    return analyse(_results, _study, only)
 
 
-def analysis(results: Results, study: StoredStudy, only: Sequence[str] | None) -> verdict.Analysis:
+def analysis(results: Results, study: StoredStudy, only: Sequence[str] | None) -> Analysis:
     return _analysis(results, study, (str(results.path), results.stamp, study.id), only)
 
 

@@ -1,6 +1,6 @@
 """One image under every method, for the Gallery and the report."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from xaicore import catalog, drawing
 from xaicore.data import pixels, previews, regions
+from xaicore.data.smoothing import smoothed
 from xaicore.records import MapRow, Sample, StoredStudy
 from xaicore.store.reader import Results
 from xaicore.ui import markup, wording
@@ -36,11 +37,13 @@ class Exhibit:
         right = "which is right" if row.target == self.sample.label else f"but it shows {classes[self.sample.label]}"
         return f"The model says {classes[row.target]} ({row.probability:.0%} sure), {right}."
 
-    def heatmap(self, row: MapRow, opacity: float = drawing.OPACITY) -> np.ndarray | None:
+    def heatmap(self, row: MapRow, opacity: float = drawing.OPACITY, smooth: bool = True) -> np.ndarray | None:
         values = row.map
         if values is None and row.method == "edges" and self.sample.pixels is not None:
             values = regions.edges(self.normalised())  # a file without images holds no drawing of them
-        return None if values is None else drawing.heatmap(values, self.picture, opacity)
+        return (
+            None if values is None else drawing.heatmap(smoothed(values) if smooth else values, self.picture, opacity)
+        )
 
     def normalised(self) -> np.ndarray:
         assert self.sample.pixels is not None
@@ -70,12 +73,14 @@ class Exhibit:
             ),
         ]
 
-    def heatmaps(self, seed: int, opacity: float = drawing.OPACITY, only: Sequence[str] | None = None) -> list[Markup]:
+    def heatmaps(
+        self, seed: int, opacity: float = drawing.OPACITY, smooth: bool = True, only: Collection[str] | None = None
+    ) -> list[Markup]:
         grid, parts = self.study.classifier.grid, []
         for name, row in self.of_seed(seed).items():
             if only is not None and name not in only:
                 continue
-            drawn = self.heatmap(row, opacity)
+            drawn = self.heatmap(row, opacity, smooth)
             coarse = name in catalog.READ_A_LAYER and grid and drawn is not None and not self.study.settings.get(name)
             lines = [row.note or "", f"Blurry, since it has only {grid}×{grid} values." if coarse else ""]
             if drawn is None and not row.note:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from xaicore import catalog, stats
+from xaicore import catalog
 from xaicore.records import StoredStudy
+from xaicore.stats.scores import LEAST_IMAGES
 from xaicore.ui import wording
 from xaicore.ui.markup import Entry, Table, method_entry
 
@@ -11,14 +12,17 @@ _WORDS = {
     "Classifier": "A model that looks at an image and names its class, such as 'harbour' or 'dog'.",
     "Heatmap": "A picture that marks which parts of the image are said to have led to the classifier's answer.",
     "Control": "A heatmap that is known to explain nothing. A real method should do better.",
-    "Rank": "A method's place among the others on one quality, where 1 is best. Ties share their places. "
-    "The overall rank is the mean over qualities and training runs.",
+    "Score": "The mean of two tests: whether a map finds a cause that we pasted into the image, and whether it "
+    "foretells what hiding parts of an image does. 1 is perfect, and noise gets 0.",
+    "Use, Behind, Avoid": "Use: it clearly beats the controls, and no method clearly beats it. Behind: another method "
+    "does. Avoid: it fails both tests, or scores under half as well as the best.",
+    "Rank": "On the scorecard, a method's place among the others on one quality, where 1 is best. Ties share their "
+    "places. The overall rank is the mean over qualities and training runs.",
     "Training run": "The classifier's last layer is trained several times from a different random start (a seed), "
     "to see whether the result depends on luck.",
     "Redraw": "The test images are drawn again at random, some twice and some not at all (a bootstrap). "
     "A lead that survives nearly every redraw is unlikely to be luck.",
-    "Winner": f"A method that comes first in at least 98% of redraws, and in more when images are few. "
-    f"Every quality needs at least {stats.LEAST_IMAGES} images.",
+    "Clearly": f"By more than the luck of which images were tested can explain, on at least {LEAST_IMAGES} images.",
     "Blank": "A hidden part of an image is filled with the average colour. The LIME explorer uses black.",
     "The paper": "The published study of five methods on aerial, satellite and radar images that this one follows.",
     "quick, standard": "How thorough a study is. A quick one has fewer images, rougher heatmaps and one training run.",

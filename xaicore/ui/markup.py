@@ -105,10 +105,18 @@ def paragraph(text: str, kind: str = "text") -> Markup:
     return Markup('<p class="xb-{}"{}>{}</p>').format(kind, role, text)
 
 
-def verdict(headline: str, sentences: Sequence[str]) -> Markup:
-    points = Markup().join(Markup("<li>{}</li>").format(sentence) for sentence in sentences[1:])
-    return Markup('<section class="xb-verdict"><h2>{}</h2><p>{}</p><ul>{}</ul></section>').format(
-        headline, sentences[0], points
+def points(sentences: Sequence[str]) -> Markup:
+    return Markup('<ul class="xb-points">{}</ul>').format(Markup().join(map(Markup("<li>{}</li>").format, sentences)))
+
+
+def verdict(headline: str, sentences: Sequence[str], kind: str = "verdict") -> Markup:
+    """``kind`` is verdict or scorecard."""
+    return Markup('<section class="xb-{0}"><{1}>{2}</{1}><p>{3}</p>{4}</section>').format(
+        kind,
+        "h2" if kind == "verdict" else "h4",
+        headline,
+        sentences[0],
+        points(sentences[1:]) if sentences[1:] else "",
     )
 
 

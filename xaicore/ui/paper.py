@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from xaicore import catalog, stats, verdict
+from xaicore import catalog
+from xaicore.stats.scores import loss
 from xaicore.store.reader import Results
 from xaicore.ui import tables, wording
 from xaicore.ui.markup import Entry, Table, method_entry
-from xaicore.verdict import Analysis
+from xaicore.verdict import scorecard
+from xaicore.verdict.analysis import Analysis
 
 # The paper's Table 1 (per cent, ± deviation), Table 2, and section 3.3.
 ACCURACY = {
@@ -90,7 +92,7 @@ def accuracy(results: Results) -> Table:
 def _same_best(metric: str, ours: Sequence[float | None], theirs: Sequence[float]) -> Entry:
     if None in ours or len(set(theirs)) == 1:
         return Entry("–")
-    mine, other = (catalog.label(_COLUMNS[stats.loss(metric, np.array(row)).argmin()]) for row in (ours, theirs))
+    mine, other = (catalog.label(_COLUMNS[loss(metric, np.array(row)).argmin()]) for row in (ours, theirs))
     return Entry("Yes", mine) if mine == other else Entry("No", f"{mine}; paper {other}")
 
 
@@ -120,19 +122,19 @@ def winners(analyses: Sequence[Analysis]) -> Table:
     """For analyses of the paper's five methods under ConvNeXt."""
     rows = []
     for analysis in analyses:
-        theirs, standing = WINNERS[analysis.study.classifier.dataset], analysis.decide()
-        if standing and theirs in standing.overall:
+        theirs, ranking = WINNERS[analysis.study.classifier.dataset], analysis.decide()
+        if ranking and theirs in ranking.overall:
             agrees = (
-                "Same leader" if theirs in standing.leaders else "Not ruled out" if theirs in standing.rivals else "No"
+                "Same leader" if theirs in ranking.leaders else "Not ruled out" if theirs in ranking.rivals else "No"
             )
             name = Entry(wording.study_name(analysis.study), wording.extent(analysis))
-            place = f"{standing.overall[theirs]:.2f} against {standing.overall[standing.leader]:.2f}"
+            place = f"{ranking.overall[theirs]:.2f} against {ranking.overall[ranking.leader]:.2f}"
             rows.append(
                 [
                     name,
                     method_entry(theirs),
-                    tables.leader_entry(standing),
-                    verdict.outcome(standing),
+                    tables.leader_entry(ranking),
+                    scorecard.outcome(ranking),
                     place,
                     agrees,
                 ]

@@ -8,36 +8,60 @@ from typing import Any
 from jinja2 import Environment
 from markupsafe import Markup
 
-from xaicore import catalog, verdict
+from xaicore import catalog
 from xaicore.errors import UserError
 from xaicore.records import StoredStudy
 from xaicore.store.reader import Results
-from xaicore.ui import charts, gallery, glossary, markup, tables, wording
-from xaicore.verdict import Analysis, Weights
+from xaicore.ui import charts, gallery, glossary, markup, pasted, tables, verdict_tables, wording
+from xaicore.verdict import advice, scorecard, words
+from xaicore.verdict.analysis import Analysis, Weights, analyse, neighbours
 
 TITLE = "Which explanation can be trusted?"
 _EXAMPLES = 2
 
 
-def _section(results: Results, analysis: Analysis, weights: Weights, images: bool) -> dict[str, Any]:
-    told, standing = verdict.tell(analysis, weights), analysis.decide(weights)
+def _encoded(chart: charts.Chart) -> str:
+    """As an image, an SVG can run no script and load nothing."""
+    return "data:image/svg+xml;base64," + base64.b64encode(charts.svg(chart).encode()).decode()
+
+
+def _section(
+    results: Results, analysis: Analysis, weights: Weights, images: bool, near: Sequence[Analysis] | None
+) -> dict[str, Any]:
+    """``near`` is given for the first study alone, which gets its variations too."""
+    told, found, ranking = advice.tell(analysis), analysis.recommendation, analysis.decide(weights)
     section: dict[str, Any] = {
         "name": wording.study_name(analysis.study),
         "subject": wording.subject(analysis),
-        "verdict": markup.verdict(told.headline, told.sentences),
-        "scores": tables.scores(analysis, catalog.RANKED).html(),
+        "verdict": markup.verdict(told.headline, told.sentences[:1] if found else told.sentences),
         "examples": [],
     }
-    if standing:
-        # As an image, an SVG can run no script and load nothing.
-        section["radar"] = base64.b64encode(charts.svg(charts.radar(analysis, standing)).encode()).decode()
-        section["ranks"] = tables.ranks(analysis, standing).html()
+    if found:
+        section["chart"] = _encoded(charts.verdict(found))
+        section["points"] = markup.points(told.sentences[1:])
+        section["tests"] = verdict_tables.scores(analysis, found).html()
+        if near is not None or (images and results.pasted_shown(analysis.study)):
+            section["picture"] = pasted.picture_of_the_test(results, analysis, images)
+        if near is not None and found.to_use:
+            section["holds"] = verdict_tables.holds(analysis, found, near).html()
+    else:
+        section["commands"] = advice.commands(analysis.study)
+    if analysis.weights():
+        section["scorecard"] = markup.verdict(*scorecard.tell(analysis, weights), kind="scorecard")
+        section["scores"] = tables.scores(analysis, catalog.RANKED).html()
+    if ranking:
+        section["radar"] = _encoded(charts.radar(analysis, ranking))
+        section["ranks"] = tables.ranks(analysis, ranking).html()
+        if near is not None and len(ranking.overall) > 1:
+            section["first_place"] = tables.holds(analysis, ranking, weights, near).html()
     for image in list(results.pictured(analysis.study.id))[:_EXAMPLES]:
         shown = gallery.exhibit(results, analysis.study, image, images=images)
         if not shown.seeds:
             continue
         section["bare"] = shown.picture is None
-        parts = shown.original() + shown.heatmaps(shown.seeds[0], only=analysis.ranked)
+        parts = shown.original() + shown.heatmaps(
+            shown.seeds[0], only=set(analysis.scores.methods) - set(catalog.CONTROLS)
+        )
         section["examples"].append((shown.answer(shown.seeds[0]), markup.figures(parts, "small")))
     return section
 
@@ -53,11 +77,9 @@ def render(
 ) -> str:
     if not studies:
         raise UserError("This results file has no scores to report yet. Compute some with 'xaibench run'.")
-    analyses = [verdict.analyse(results, study, only) for study in studies]
-    holds = None
-    if (standing := analyses[0].decide(weights)) and len(standing.overall) > 1:
-        near = [analyses[studies.index(study)] for study in verdict.neighbours(studies[0], studies)]
-        holds = tables.holds(analyses[0], standing, weights, near).html()
+    analyses = [analyse(results, study, only) for study in studies]
+    near = [analyses[studies.index(study)] for study in neighbours(studies[0], studies)]
+    verdicts, ranks = verdict_tables.across(analyses), tables.across(analyses, weights)
     return (
         Environment(autoescape=True)
         .from_string(markup.asset("report.html"))
@@ -67,13 +89,14 @@ def render(
             today=date.today().isoformat(),
             style=Markup(markup.asset("style.css")),
             introduction=wording.INTRODUCTION,
-            only=only and verdict.joined(map(catalog.label, only)),
-            sections=[_section(results, analysis, weights, images) for analysis in analyses],
-            holds=holds,
-            across=tables.across(analyses, weights).html() if len(analyses) > 1 else None,
+            only=only and words.methods(only),
+            sections=[_section(results, a, weights, images, None if at else near) for at, a in enumerate(analyses)],
+            across=[table.html() for table in (verdicts, ranks) if table.rows and len(analyses) > 1],
+            chart_note=wording.VERDICT_CHART,
+            scorecard=wording.SCORECARD,
             legend=markup.legend(),
-            methods=glossary.methods(catalog.in_order({name for a in analyses for name in a.methods})).html(),
-            metrics=glossary.metrics(catalog.RANKED).html(),
+            methods=glossary.methods(catalog.in_order({name for a in analyses for name in a.scores.methods})).html(),
+            metrics=glossary.metrics((*catalog.TESTS, *catalog.RANKED)).html(),
             words=glossary.words().html(),
             provenance=glossary.provenance(studies).html(),
         )

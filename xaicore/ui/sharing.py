@@ -17,7 +17,7 @@ from xaicore.records import StoredStudy
 from xaicore.store import export
 from xaicore.store.reader import Results
 from xaicore.ui import frame, markup, report, widgets, wording
-from xaicore.verdict import Analysis
+from xaicore.verdict.analysis import Analysis
 
 _ONE_AT_A_TIME = threading.Lock()
 

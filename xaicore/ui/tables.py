@@ -1,16 +1,18 @@
-"""The tables of a study, for pages and the report alike."""
+"""The tables of the scorecard, for pages and the report alike."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from xaicore import catalog, verdict
-from xaicore.stats import Standing
+from xaicore import catalog
+from xaicore.stats.ranking import Ranking
 from xaicore.store.reader import Results
 from xaicore.ui import wording
 from xaicore.ui.markup import Entry, Table, method_entry
-from xaicore.verdict import Analysis, Weights
+from xaicore.verdict import scorecard
+from xaicore.verdict.analysis import WEAK_ACCURACY, Analysis, Weights
+from xaicore.verdict.words import joined, plural
 
 Linker = Callable[[str, str], str]
 """From a method and a metric to the address of its best and worst images."""
@@ -18,7 +20,7 @@ Linker = Callable[[str, str], str]
 _MARKS = {"random": "▼", "edges": "▽"}
 
 
-def _unlinked(method: str, metric: str) -> str:
+def unlinked(method: str, metric: str) -> str:
     return ""
 
 
@@ -26,6 +28,15 @@ def _rank(rank: float | None, count: int, digits: int = 1, link: str = "") -> En
     return (
         Entry("–") if rank is None else Entry(f"{rank:.{digits}f}", shade=(count - rank) / max(1, count - 1), link=link)
     )
+
+
+def _heading(analysis: Analysis, metric: str, small: str) -> Entry:
+    idle = ". Tells nothing here: no method beats the controls" * analysis.compared[metric].tells_nothing
+    return Entry(catalog.METRICS[metric].label, small + idle)
+
+
+def _method(analysis: Analysis, name: str) -> Entry:
+    return replace(method_entry(name), small="outdated" * (name in analysis.outdated))
 
 
 def mean_ranks(analysis: Analysis) -> pd.DataFrame:
@@ -37,31 +48,28 @@ def mean_ranks(analysis: Analysis) -> pd.DataFrame:
     return pd.DataFrame(columns, index=analysis.ranked)
 
 
-def ranks(analysis: Analysis, standing: Standing, link: Linker = _unlinked) -> Table:
-    frame, count = mean_ranks(analysis).loc[list(standing.overall)], len(standing.overall)
+def ranks(analysis: Analysis, ranking: Ranking, link: Linker = unlinked) -> Table:
+    frame, count = mean_ranks(analysis).loc[list(ranking.overall)], len(ranking.overall)
     header = [
-        Entry(
-            catalog.METRICS[metric].label,
-            catalog.METRICS[metric].question if metric in standing.weights else "Not counted",
-        )
+        _heading(analysis, metric, catalog.METRICS[metric].question if metric in ranking.weights else "Not counted")
         for metric in frame.columns
     ]
     rows = [
         [
-            method_entry(name),
+            _method(analysis, name),
             _rank(overall, count, 2),
             *(
                 _rank(None if pd.isna(rank) else rank, count, link=link(name, metric))
                 for metric, rank in frame.loc[name].items()
             ),
         ]
-        for name, overall in standing.overall.items()
+        for name, overall in ranking.overall.items()
     ]
-    numbers = frame.assign(overall=pd.Series(standing.overall)).reset_index(names="method")
+    numbers = frame.assign(overall=pd.Series(ranking.overall)).reset_index(names="method")
     numbers["extent"] = wording.extent(analysis)
-    numbers["weights"] = " ".join(f"{metric}={weight:g}" for metric, weight in standing.weights.items())
+    numbers["weights"] = " ".join(f"{metric}={weight:g}" for metric, weight in ranking.weights.items())
     caption = (
-        f"Mean rank; 1 is best and {count} worst. {verdict.weighting(standing.weights)} {wording.extent(analysis)}"
+        f"Mean rank; 1 is best and {count} worst. {scorecard.weighting(ranking.weights)} {wording.extent(analysis)}"
     )
     return Table("ranks", caption, ["Method", "Overall", *header], rows, numbers)
 
@@ -70,13 +78,13 @@ def scores(
     analysis: Analysis,
     metrics: Sequence[str],
     normalised: bool = False,
-    link: Linker = _unlinked,
+    link: Linker = unlinked,
     name: str = "scores",
 ) -> Table:
     compared = [analysis.compared[metric] for metric in metrics if metric in analysis.compared]
     rows, numbers = [], []
     for method in analysis.methods:
-        row = [method_entry(method)]
+        row = [_method(analysis, method)]
         for each in compared:
             if method not in each.means:
                 row.append(Entry("–"))
@@ -94,9 +102,10 @@ def scores(
             numbers.append((method, each.metric, score, low, high, share, each.images, " ".join(weak)))
         rows.append(row)
     header = [
-        Entry(
-            catalog.METRICS[e.metric].label,
-            f"{'1 is best' if normalised else wording.direction(e.metric)}; {verdict.plural(e.images, 'image')}",
+        _heading(
+            analysis,
+            e.metric,
+            f"{'1 is best' if normalised else wording.direction(e.metric)}; {plural(e.images, 'image')}",
         )
         for e in compared
     ]
@@ -118,30 +127,30 @@ def gaps(results: Results, analysis: Analysis) -> Table:
         [method_entry(row.method), catalog.METRICS[row.metric].label, str(row.images), str(row.reason)]
         for row in results.gaps(analysis.study.id).itertuples()
     ]
-    caption = f"Methods are compared only on images where all of them have a score. {wording.extent(analysis)}"
+    caption = "On the scorecard, a method without a score counts as chance on that image."
     return Table("missing-scores", caption, ["Method", "Quality", "Images", "Why there is no score"], rows, prose=True)
 
 
-def leader_entry(standing: Standing) -> Entry:
-    leaders = standing.leaders
-    return method_entry(leaders[0]) if len(leaders) == 1 else Entry(verdict.joined(map(catalog.label, leaders)))
+def leader_entry(ranking: Ranking) -> Entry:
+    leaders = ranking.leaders
+    return method_entry(leaders[0]) if len(leaders) == 1 else Entry(joined(map(catalog.label, leaders)))
 
 
-def holds(analysis: Analysis, standing: Standing, weights: Weights, others: Sequence[Analysis]) -> Table:
-    variations, rows = verdict.variations(analysis, weights, others), []
+def holds(analysis: Analysis, ranking: Ranking, weights: Weights, others: Sequence[Analysis]) -> Table:
+    variations, rows = scorecard.variations(analysis, weights, others), []
     for kind, change, varied in variations:
-        same = "No" if standing.leader not in varied.leaders else "Yes" if len(varied.leaders) == 1 else "Shared"
-        still = Entry(same, shade=1.0 if varied.winner == standing.leader else 0.35 * (same == "Yes"))
-        rows.append([Entry(change, kind), replace(leader_entry(varied), small=verdict.outcome(varied)), still])
-    leader = catalog.label(standing.leader)
-    leads = sum(varied.leaders == [standing.leader] for *_, varied in variations)
-    wins = sum(varied.winner == standing.leader for *_, varied in variations)
+        same = "No" if ranking.leader not in varied.leaders else "Yes" if len(varied.leaders) == 1 else "Shared"
+        still = Entry(same, shade=1.0 if varied.winner == ranking.leader else 0.35 * (same == "Yes"))
+        rows.append([Entry(change, kind), replace(leader_entry(varied), small=scorecard.outcome(varied)), still])
+    leader = catalog.label(ranking.leader)
+    leads = sum(varied.leaders == [ranking.leader] for *_, varied in variations)
+    wins = sum(varied.winner == ranking.leader for *_, varied in variations)
     caption = (
         f"{leader} leads in {leads} of these {len(rows)} variations, and is a clear winner in {wins or 'none'}. "
         + "No other model was scored on these images. " * all(kind != "Another model" for kind, *_ in variations)
         + wording.extent(analysis)
     )
-    return Table("variations", caption, ["What changes", "Leader", f"Still {leader}?"], rows)
+    return Table("scorecard-variations", caption, ["What changes", "Leader", f"Still {leader}?"], rows)
 
 
 def agreement(analysis: Analysis) -> Table:
@@ -167,30 +176,30 @@ def agreement(analysis: Analysis) -> Table:
 
 
 def across(analyses: Sequence[Analysis], weights: Weights) -> Table:
-    decided = [(analysis, standing) for analysis in analyses if (standing := analysis.decide(weights))]
-    methods = catalog.in_order({name for _, standing in decided for name in standing.overall})
+    decided = [(analysis, ranking) for analysis in analyses if (ranking := analysis.decide(weights))]
+    methods = catalog.in_order({name for _, ranking in decided for name in ranking.overall})
     rows, numbers = [], []
-    for analysis, standing in decided:
-        cells = [_rank(standing.overall.get(name), len(standing.overall), 2) for name in methods]
-        accuracy = f"Accuracy {analysis.accuracy:.0%}" + " (weak)" * (analysis.accuracy < verdict.WEAK_ACCURACY)
+    for analysis, ranking in decided:
+        cells = [_rank(ranking.overall.get(name), len(ranking.overall), 2) for name in methods]
+        accuracy = wording.accuracy(analysis)
         counts = wording.extent(analysis)
         rows.append(
             [
                 Entry(wording.study_name(analysis.study), f"{accuracy}; {counts}"),
                 *cells,
-                Entry(verdict.outcome(standing)),
+                Entry(scorecard.outcome(ranking)),
             ]
         )
         numbers.append(
             {
                 "study": analysis.study.address,
                 "extent": counts,
-                **standing.overall,
-                "winner": standing.winner,
+                **ranking.overall,
+                "winner": ranking.winner,
             }
         )
     header = ["Study", *map(method_entry, methods), "How sure"]
-    caption = f"Overall mean rank in each study; 1 is best. {verdict.weighting(weights)}"
+    caption = f"Overall mean rank in each study; 1 is best. {scorecard.weighting(weights)}"
     return Table("studies", caption, header, rows, pd.DataFrame(numbers))
 
 
@@ -222,7 +231,7 @@ def accuracy(results: Results) -> Table:
             catalog.dataset_label(row.dataset),
             Entry(catalog.model_label(row.model), "" if row.study.startswith("standard") else row.study),
             str(row.pixels),
-            Entry(percent(row.mean, row.deviation), "weak" * (row.mean < verdict.WEAK_ACCURACY)),
+            Entry(percent(row.mean, row.deviation), "weak" * (row.mean < WEAK_ACCURACY)),
             *(f"{count:,.0f}" if count else "–" for count in (row.seeds, row.train_images, row.test_images)),
         ]
         for row in frame.itertuples()

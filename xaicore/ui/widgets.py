@@ -5,14 +5,15 @@ from typing import Any
 
 import streamlit as st
 
-from xaicore import catalog, verdict
+from xaicore import catalog
 from xaicore.data import fetch, locate
 from xaicore.errors import UserError
 from xaicore.records import Classifier, StoredStudy
 from xaicore.store.reader import Results
 from xaicore.ui import charts, frame, state, wording
 from xaicore.ui.markup import Table
-from xaicore.verdict import Analysis
+from xaicore.verdict import advice, scorecard
+from xaicore.verdict.analysis import Analysis
 
 WEIGHTS = range(6)
 
@@ -93,7 +94,7 @@ def _digits(chosen: dict[str, int]) -> str:
 
 def pick_weights(analysis: Analysis) -> None:
     current = weights()
-    ready = {_digits(choice): name for name, choice in verdict.CHOICES.items()}
+    ready = {_digits(choice): name for name, choice in scorecard.CHOICES.items()}
     value = _digits(current) if _digits(current) in ready else None
     tie = state.bound("weights", value, write=lambda digits: digits)
     st.pills("Ready choices", list(ready), format_func=ready.__getitem__, label_visibility="collapsed", **tie)
@@ -116,6 +117,14 @@ def pick_weights(analysis: Analysis) -> None:
                 help=help_text,
                 width=160,
             )
+
+
+def offer_tests(results: Results, study: StoredStudy) -> None:
+    """The commands that give a study its verdict."""
+    shipped = frame.is_shipped(results.path)
+    commands = advice.commands(study, "results.duckdb" if shipped else results.path.name)
+    frame.say("Whoever has the images and the model can add them with:")
+    st.code("\n".join(["xaibench export --out results.duckdb"] * shipped + commands), None, wrap_lines=True)
 
 
 def offer_images(classifier: Classifier) -> None:

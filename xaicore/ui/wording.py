@@ -4,11 +4,18 @@ from collections.abc import Collection, Iterable
 
 from xaicore import catalog
 from xaicore.records import Classifier, StoredStudy
-from xaicore.verdict import WEAK_ACCURACY, Analysis, joined, plural
+from xaicore.stats.recommendation import Recommendation
+from xaicore.verdict.analysis import WEAK_ACCURACY, Analysis
+from xaicore.verdict.words import joined, plural
 
 INTRODUCTION = (
     "Heatmaps claim to show why an image classifier gave its answer, but the methods that make them disagree. "
-    "We tested each method on six qualities to see which can be trusted."
+    "We changed the images and asked the model, to see which method tells the truth."
+)
+VERDICT_CHART = "The dot is the mean of two tests, and the bar its 95% range. Controls are maps that ignore the model."
+SCORECARD = (
+    "A published study ranks methods on six general qualities. A map that explains nothing can do well on several "
+    "of them, so they describe a method, and the verdict does not rest on them."
 )
 REGIONS = {
     "otsu": "the image's bright pixels (Otsu's threshold), since the dataset has no masks",
@@ -53,9 +60,25 @@ def subject(analysis: Analysis) -> str:
     )
 
 
+def accuracy(analysis: Analysis) -> str:
+    return f"Accuracy {analysis.accuracy:.0%}" + " (weak)" * (analysis.accuracy < WEAK_ACCURACY)
+
+
+def tested(analysis: Analysis, found: Recommendation) -> str:
+    """What the verdict rests on."""
+    classifier = analysis.study.classifier
+    stopped = any(0 < found.pictures(name) < found.confirmed for name in found.out)
+    return (
+        f"{plural(found.tried, 'image')} at {classifier.framing.size} pixels, on {found.confirmed} of which the model "
+        f"confirmed the pasted pieces{', in the first training run' * (not classifier.own)}."
+        + " Methods that were clearly out got no more."
+        * stopped
+    )
+
+
 def extent(analysis: Analysis, metrics: Collection[str] = catalog.RANKED) -> str:
-    """The image count and size that every table states: of what all methods have scores for."""
-    cube, size = analysis.cube, analysis.study.classifier.framing.size
+    """The image count and size that every table of the scorecard states: of what all methods were tried on."""
+    cube, size = analysis.scores, analysis.study.classifier.framing.size
     compared = [each for each in analysis.compared.values() if each.metric in metrics] or analysis.compared.values()
     images, seeds = max((e.images for e in compared), default=0), max((len(e.seeds) for e in compared), default=0)
     fewer: dict[int, list[str]] = {}
@@ -65,7 +88,9 @@ def extent(analysis: Analysis, metrics: Collection[str] = catalog.RANKED) -> str
     runs = "" if analysis.study.classifier.own else f", {plural(seeds, 'training run')}"
     tried = cube.tried[[cube.metrics.index(each.metric) for each in compared]]
     whole = (images, seeds) == (tried.any(axis=(0, 1, 2)).sum(), tried.any(axis=(0, 1, 3)).sum())
-    more = "" if whole else " Those on which some method has no score are left out."
+    more = "" if whole else " Those that some method has yet to get, or that none can be scored on, are left out."
+    if lacking := catalog.in_order({name for each in compared for name in each.at_chance if name in each.ranks}):
+        more += f" Where {joined(map(catalog.label, lacking), 'or')} gave no score, it counts as chance."
     return f"{plural(images, 'image')}{f' ({aside})' * bool(aside)} at {size} pixels{runs}.{more}"
 
 
@@ -88,7 +113,7 @@ def lean(metric: str, classifier: Classifier) -> str:
     return catalog.METRICS[metric].lean
 
 
-def number(value: float | None) -> str:
+def number(value: float | None, digits: int = 3) -> str:
     if value is None or value != value:
         return "–"
-    return f"{value:z.3f}".replace("-", "−")
+    return f"{value:z.{digits}f}".replace("-", "−")

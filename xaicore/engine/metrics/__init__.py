@@ -17,7 +17,7 @@ from xaicore.engine.probe import Probe
 from xaicore.errors import Stopped
 from xaicore.records import Score
 
-_TAKE_FLAT_MAPS = ("axiomatic", "robustness")
+_TAKE_FLAT_MAPS = ("axiomatic", "removal", "robustness")
 
 
 def _scoring(name: str, case: Case, settings: Options) -> Pooled:

@@ -16,7 +16,7 @@ from xaicore.live.superpixels import Switchboard
 from xaicore.records import LimeRun, Sample
 from xaicore.ui import charts, components, frame, markup, state, widgets
 from xaicore.ui.explorer.overview import POOR_FIT
-from xaicore.verdict import plural
+from xaicore.verdict.words import plural
 
 _BARS = 5
 

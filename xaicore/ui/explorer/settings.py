@@ -11,7 +11,7 @@ from xaicore.live.collection import IMAGES, Collection, Style
 from xaicore.records import Classifier
 from xaicore.store.reader import Results
 from xaicore.ui import frame, state, widgets, wording
-from xaicore.verdict import plural
+from xaicore.verdict.words import plural
 
 _PER_IMAGE = ("image", "hide", "show", "brush")
 

@@ -1,35 +1,17 @@
-"""Ranks, intervals, and whether there is a winner. docs/protocol.md gives the rules in words."""
+"""The paper's scorecard: ranks, intervals, and whether its first place is sure."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import stdtrit
 
 from xaicore import catalog
+from xaicore.stats.scores import LEAST_IMAGES, RESAMPLES, ScoreArray, loss, mean_of_known, needed_share, resample
 
-RESAMPLES = 2000
-LEAST_IMAGES = 10
-_DOUBT = 0.02
+DOUBT = 0.02
 _DOUBT_AT_FIRST_LOOK = 0.005
-
-
-@dataclass(frozen=True, eq=False)
-class Cube:
-    """One study's scores, as metric × method × seed × image."""
-
-    metrics: list[str]
-    methods: list[str]
-    seeds: list[int]
-    images: list[str]
-    values: np.ndarray
-    """NaN where there is no score."""
-    tried: np.ndarray
-    """Whether the cell was computed, with or without a score."""
-
-    def first(self, count: int) -> "Cube":
-        values, tried = self.values[..., :count], self.tried[..., :count]
-        return Cube(self.metrics, self.methods, self.seeds, self.images[:count], values, tried)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +20,19 @@ class Comparison:
 
     metric: str
     images: int
-    """How many images every ranked method has a score on, in the seed that has fewest."""
+    """How many images count, in the seed that has fewest."""
     seeds: list[int]
     means: dict[str, np.ndarray]
     """Samples × seeds for each method that has scores, controls included."""
     ranks: dict[str, np.ndarray]
     """Samples × seeds for each ranked method."""
+    by_image: dict[str, dict[str, float]]
+    """For each method, the mean over seeds on the images that count."""
+    at_chance: dict[str, int]
+    """For each method that lacks a score on some of those images, on how many."""
 
     def score(self, method: str) -> np.ndarray:
-        return _mean_of_known(self.means[method], axis=1)
+        return mean_of_known(self.means[method], axis=1)
 
     def interval(self, method: str) -> tuple[float, float]:
         """95%."""
@@ -56,6 +42,16 @@ class Comparison:
     def beats(self, method: str, other: str) -> bool:
         ahead = loss(self.metric, self.score(other)) - loss(self.metric, self.score(method))
         return bool(np.mean(ahead[1:] > 0) >= 0.975)
+
+    def not_above(self, method: str) -> list[str]:
+        """The controls that a ranked method is not clearly better than."""
+        controls = [name for name in catalog.CONTROLS if name in self.means]
+        return [name for name in controls if method in self.ranks and not self.beats(method, name)]
+
+    @property
+    def tells_nothing(self) -> bool:
+        """No method beats the controls."""
+        return bool(self.ranks) and all(map(self.not_above, self.ranks))
 
     def normalised(self, method: str) -> float | None:
         """1 for the best ranked method."""
@@ -67,7 +63,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Ranking:
     """The overall order of the methods, and how sure its first place is."""
 
     overall: dict[str, float]
@@ -94,17 +90,6 @@ class Standing:
         return [name for name, rank in self.overall.items() if rank == self.overall[self.leader]]
 
 
-def loss(metric: str, scores: np.ndarray) -> np.ndarray:
-    """Scores turned so that lower is better, rounded so that sums taken in another order still tie."""
-    better = catalog.METRICS[metric].better
-    return np.round(-scores if better == "higher" else np.abs(scores) if better == "zero" else scores, 9)
-
-
-def _mean_of_known(values: np.ndarray, axis: int) -> np.ndarray:
-    with np.errstate(invalid="ignore"):
-        return np.nansum(values, axis=axis) / np.isfinite(values).sum(axis=axis)
-
-
 def shared_ranks(losses: np.ndarray) -> np.ndarray:
     """Ranks along axis 0, from 1. Ties share the mean of their places; with no scores at all, all tie."""
     ahead = (losses[None] < losses[:, None]).sum(axis=1)
@@ -112,58 +97,78 @@ def shared_ranks(losses: np.ndarray) -> np.ndarray:
     return (len(losses) + 1 + ahead - behind) / 2
 
 
-def _resample(cube: Cube) -> np.ndarray:
-    """How often each image is drawn. The costly prefix and the rest are drawn separately."""
-    costly = cube.tried[[catalog.METRICS[name].costly for name in cube.metrics]].any(axis=(0, 1, 2))
-    counts = np.ones((RESAMPLES + 1, len(cube.images)))
-    rng = np.random.default_rng(0)
-    for group in (costly, ~costly):
-        if size := int(group.sum()):
-            drawn = rng.integers(0, size, (RESAMPLES, size)) + size * np.arange(RESAMPLES)[:, None]
-            counts[1:, group] = np.bincount(drawn.ravel(), minlength=RESAMPLES * size).reshape(-1, size)
-    return counts
+def of_scorecard(scores: ScoreArray, only: Sequence[str] | None = None) -> ScoreArray:
+    """Without the two tests."""
+    return scores.select([metric for metric in scores.metrics if catalog.owner(metric) not in catalog.TESTS], only)
 
 
-def compare(cube: Cube, only: Sequence[str] | None = None) -> dict[str, Comparison]:
-    """For each metric that has scores. ``only`` limits the methods; controls are always shown."""
-    counts = _resample(cube)
-    wanted = np.array([only is None or name in (*only, *catalog.CONTROLS) for name in cube.methods], bool)
-    control = np.array([name in catalog.CONTROLS for name in cube.methods], bool)
+def _chance(metric: str, methods: list[str], values: np.ndarray) -> np.ndarray:
+    """seeds × images. Where it depends on the image, it is the random control's score, or failing that the worst."""
+    entry = catalog.METRICS[metric]
+    if entry.chance is not None:
+        return np.full(values.shape[1:], entry.chance)
+    worst = (np.fmin if entry.better == "higher" else np.fmax).reduce(values)
+    noise = values[methods.index("random")] if "random" in methods else worst
+    return np.where(np.isfinite(noise), noise, worst)
+
+
+def _losses(metric: str, means: np.ndarray, by_image: np.ndarray) -> np.ndarray:
+    """From methods × samples × seeds. Where nearer 0 is better, what cannot be told from 0 counts as 0."""
+    losses = loss(metric, means)
+    if catalog.METRICS[metric].better != "zero" or (images := by_image.shape[1]) < 2:
+        return losses
+    reach = stdtrit(images - 1, 0.975) * by_image.std(axis=1, ddof=1) / images**0.5
+    return np.where((np.abs(mean_of_known(means, 2)) <= reach[:, None])[..., None], 0, losses)
+
+
+def compare(scores: ScoreArray, only: Sequence[str] | None = None, resamples: int = RESAMPLES) -> dict[str, Comparison]:
+    """For each metric of the scorecard that has scores. ``only`` limits the methods; controls are always shown.
+
+    An image counts once every ranked method has been tried on it. A method that gave no score there counts as chance.
+    """
+    scores = of_scorecard(scores, only)
+    costly = np.array([catalog.METRICS[name].costly for name in scores.metrics], bool)
+    counts = resample(scores.tried[costly].any(axis=(0, 1, 2)), resamples)
+    works = np.isfinite(scores.values).any(axis=(0, 2, 3))
+    control = np.isin(scores.methods, catalog.CONTROLS)
     found = {}
-    for metric, values in zip(cube.metrics, cube.values, strict=True):
-        known = np.isfinite(values) & wanted[:, None, None]
-        ranked = known.any(axis=(1, 2)) & ~control
-        common = known[ranked].all(axis=0) & known.any(axis=0)
-        seeds = common.any(axis=1)
+    for metric, values, tried in zip(scores.metrics, scores.values, scores.tried & works[:, None, None], strict=True):
+        ranked = tried.any(axis=(1, 2)) & ~control
+        common = tried[ranked].all(axis=0) & np.isfinite(values).any(axis=0)
+        seeds, images = common.any(axis=1), common.any(axis=0)
         if not seeds.any():
             continue
-        used = (known & common)[:, seeds]
-        scores = np.where(used, values[:, seeds], 0)
-        sums, sizes = (part.reshape(-1, len(cube.images)).astype(float) @ counts.T for part in (scores, used))
+        used, gaps = (tried & common)[:, seeds], np.isnan(values)[:, seeds]
+        filled = np.where(
+            used, np.where(gaps, _chance(metric, scores.methods, values)[seeds], values[:, seeds]), np.nan
+        )
+        sums, sizes = (part.reshape(-1, len(images)).astype(float) @ counts.T for part in (np.nan_to_num(filled), used))
         with np.errstate(invalid="ignore"):
             means = (sums / sizes).reshape(*used.shape[:2], -1).transpose(0, 2, 1)
-        ranks = shared_ranks(loss(metric, means[ranked]))
+        by_image, lacking = mean_of_known(filled, 1), (used & gaps).any(axis=1).sum(axis=1)
+        ranks = shared_ranks(_losses(metric, means[ranked], by_image[ranked][:, images]))
+        present = {name: index for index, name in enumerate(scores.methods) if used[index].any()}
         found[metric] = Comparison(
             metric,
             int(common[seeds].sum(axis=1).min()),
-            [seed for seed, has in zip(cube.seeds, seeds, strict=True) if has],
-            {name: means[index] for index, name in enumerate(cube.methods) if used[index].any()},
-            dict(zip([name for name, has in zip(cube.methods, ranked, strict=True) if has], ranks, strict=True)),
+            list(compress(scores.seeds, seeds)),
+            {name: means[index] for name, index in present.items()},
+            dict(zip(compress(scores.methods, ranked), ranks, strict=True)),
+            {
+                name: dict(compress(zip(scores.images, by_image[index].tolist(), strict=True), used[index].any(axis=0)))
+                for name, index in present.items()
+            },
+            {name: int(lacking[index]) for name, index in present.items() if lacking[index]},
         )
     return found
-
-
-def needed_share(images: int, doubt: float = _DOUBT) -> float:
-    """Of resamples, to be named winner. Above 97.5%, since a bootstrap of few images is too sure of itself."""
-    return float(ndtr(stdtrit(images - 1, 1 - doubt) * (images / (images - 1)) ** 0.5)) if images > 1 else 1.0
 
 
 def decide(
     compared: Mapping[str, Comparison],
     weights: Mapping[str, float],
     seed: int | None = None,
-    doubt: float = _DOUBT,
-) -> Standing | None:
+    doubt: float = DOUBT,
+) -> Ranking | None:
     """``weights`` holds the metrics that should count. None if none of them can."""
     wanted = [metric for metric, weight in weights.items() if weight > 0]
     methods = catalog.in_order({name for each in compared.values() for name in each.ranks})
@@ -192,7 +197,7 @@ def decide(
     rivals = [index for index in order[1:] if ahead[index] < needed or images < LEAST_IMAGES]
     if not rivals and first[leader] < needed:  # no one method is close, but they are together
         rivals = [index for index in order[1:] if ahead[index] < 1]
-    return Standing(
+    return Ranking(
         {methods[index]: float(overall[index, 0]) for index in order},
         {metric: weights[metric] for metric in metrics},
         missing,
@@ -203,28 +208,16 @@ def decide(
     )
 
 
-def equal_weights(cube: Cube, asked: Sequence[str] = ()) -> dict[str, float]:
+def equal_weights(scores: ScoreArray, asked: Sequence[str] = ()) -> dict[str, float]:
     """A metric that was ``asked`` for counts even with no image, and then stands in the way of a winner."""
-    return {metric: 1.0 for metric in catalog.RANKED if metric in (*cube.metrics, *asked)}
+    return {metric: 1.0 for metric in catalog.RANKED if metric in (*scores.metrics, *asked)}
 
 
 def look_at(images: int) -> float | None:
-    """The doubt allowed when a run that may stop early looks at its verdict; None between looks.
+    """The doubt allowed when a run that may stop early looks at its scorecard; None between looks.
 
     It looks at 10, 20, 40, … images and halves the doubt each time, so that all looks together have
-    less than a single verdict does.
+    less than a single look does.
     """
     doublings = images // LEAST_IMAGES
     return _DOUBT_AT_FIRST_LOOK / doublings if images % LEAST_IMAGES == 0 and doublings.bit_count() == 1 else None
-
-
-def by_image(cube: Cube, method: str, metric: str) -> dict[str, float]:
-    """The mean over seeds, for the images that have a score."""
-    means = _mean_of_known(cube.values[cube.metrics.index(metric), cube.methods.index(method)], axis=0)
-    return {image: float(mean) for image, mean in zip(cube.images, means, strict=True) if np.isfinite(mean)}
-
-
-def best_first(cube: Cube, method: str, metric: str) -> list[str]:
-    scores = by_image(cube, method, metric)
-    images = list(scores)
-    return [images[index] for index in np.argsort(loss(metric, np.array(list(scores.values()))), kind="stable")]

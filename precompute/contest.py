@@ -1,0 +1,74 @@
+"""The two tests of one study, in stages. After each, methods that are clearly out get no further pictures."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from precompute.plan import Plan
+from precompute.task import Task
+from xaicore.engine.known_cause import search
+from xaicore.engine.known_cause.pool import Pool
+from xaicore.errors import Stopped, brief
+from xaicore.stats.recommendation import looks, recommend
+from xaicore.store.writer import Writer
+from xaicore.verdict.words import they
+
+
+class Contest:
+    """A look judges exactly the images before it, so the same methods stop however the run was interrupted."""
+
+    def __init__(
+        self, plan: Plan, writer: Writer, until_settled: bool, watch: Callable[[], None], say: Callable[[str], None]
+    ) -> None:
+        self.plan, self.writer, self.until_settled, self.say = plan, writer, until_settled, say
+        self.looks = list(looks(len(plan.hosts)))
+        self.search_passes = 0
+        prepared = plan.prepared
+        self.pool = Pool(prepared.backbone, prepared.classifier, prepared.heads[0], prepared.donors(), watch)
+        if plan.missing_tests:
+            writer.drop_outdated_pasted(prepared.classifier.id)
+
+    def stage(self) -> list[int]:
+        """The positions to test before the next look. Empty when all is done."""
+        while self.looks:
+            images, caution = self.looks[0]
+            if waiting := [at for at in self.plan.hosts[:images] if at in self.plan.missing_tests]:
+                return waiting
+            del self.looks[0]
+            if self.plan.missing_tests:
+                self._look(images, caution)
+        return list(self.plan.missing_tests)
+
+    def _look(self, images: int, caution: float) -> None:
+        plan = self.plan
+        names = {plan.prepared.dataset.test[at].name for at in plan.hosts[:images]}
+        found = recommend(self.writer.read.score_array(plan.stored).select(images=names), caution)
+        if found is None:
+            return
+        if self.until_settled and (winners := found.having("recommended")):
+            self.say(f"{plan.stored.address}: the verdict is settled after {images} images, for {winners[0]}.")
+            plan.missing_tests.clear()
+        waiting = {cell.method for cells in plan.missing_tests.values() for cell in cells}
+        if out := [name for name in found.out if name in waiting]:
+            self.say(f"{plan.stored.address}: after {images} images, {they(out, 'is', 'are')} clearly out.")
+            left = {at: tuple(c for c in cells if c.method not in out) for at, cells in plan.missing_tests.items()}
+            plan.missing_tests = {at: cells for at, cells in left.items() if cells}
+
+    def with_picture(self, task: Task) -> Task:
+        """The stored picture, else a new one. It is made here, where the pool is, and stored before it is used."""
+        if all(cell.metric != "cause" for cell in task.cells):
+            return task
+        classifier, name, meter = task.classifier.id, task.sample.name, self.pool.backbone.meter
+        stored = self.writer.read.pasted(classifier, name)
+        if name in stored and ((picture := stored[name]) is None or picture.pixels is not None):
+            return replace(task, pasted=picture)
+        before = meter.passes
+        try:
+            picture = search.picture(self.pool, task.sample, task.position)
+        except Stopped:
+            raise
+        except Exception as error:  # someone's own model may fail on this one image
+            return replace(task, pasted=RuntimeError(brief(error)))
+        finally:
+            self.search_passes += meter.passes - before
+        self.writer.add_pasted(classifier, name, picture)
+        return replace(task, pasted=picture)

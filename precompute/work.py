@@ -1,0 +1,158 @@
+"""Handing out a run's tasks breadth first, the verdict's before the scorecard's, and storing what comes back."""
+
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+
+from precompute import estimate, plan, summary
+from precompute.contest import Contest
+from precompute.plan import Missing, Plan
+from precompute.task import Delivery, Task
+from xaicore import catalog, config
+from xaicore.engine import randomise
+from xaicore.records import Finished, Progress
+from xaicore.stats import ranking
+from xaicore.store.writer import Writer
+from xaicore.verdict.analysis import analyse
+from xaicore.verdict.words import plural
+
+Compute = Callable[[Iterator[Task]], Generator[Delivery, None, None]]
+
+
+@dataclass
+class Outcome:
+    """What a run did. The scores are in the results file."""
+
+    studies: list[str] = field(default_factory=list)
+    cells: int = 0
+    stopped: bool = False
+    """The budget ended it. The same call goes on from there."""
+    failures: Counter[str] = field(default_factory=Counter)
+    passes: int = 0
+    """Of the model on this machine, for maps and scores."""
+    search_passes: int = 0
+    """For making pasted pictures."""
+    model_seconds: float = 0.0
+    told: list[str] = field(default_factory=list)
+    """The studies whose verdict has been said."""
+
+
+def _seconds(each: Plan, missing: Missing) -> float:
+    return sum(count * estimate.seconds(each, cells) for cells, count in Counter(missing.values()).items())
+
+
+class Work:
+    def __init__(
+        self,
+        plans: list[Plan],
+        writer: Writer,
+        outcome: Outcome,
+        until_settled: bool,
+        watch: Callable[[], None],
+        progress: Progress,
+        say: Callable[[str], None],
+    ) -> None:
+        self.plans = {each.stored.id: each for each in plans}
+        self.writer, self.outcome, self.watch, self.progress, self.say = writer, outcome, watch, progress, say
+        self.contests = {key: Contest(each, writer, until_settled, watch, say) for key, each in self.plans.items()}
+        self.looked = dict.fromkeys(self.plans, 0) if until_settled else {}
+        for key, each in self.plans.items():
+            self.contests[key].stage()
+            self._look(each)
+            say(self._described(each))
+
+    @staticmethod
+    def _described(each: Plan) -> str:
+        lines = [f"{each.stored.address}, at {each.prepared.classifier.framing.size} px:"]
+        seeds = plural(len(each.prepared.heads), "seed")
+        extent = f"{plural(each.images, 'image')} ({each.costly_images} with the costly metrics), {seeds}"
+        for missing, part in (
+            (each.missing_tests, f"The verdict, on {plural(len(each.hosts), 'image')}: up to"),
+            (each.missing, f"The scorecard, on {extent}:"),
+        ):
+            if cells := sum(map(len, missing.values())):
+                took = config.describe_duration(_seconds(each, missing))
+                lines.append(f"  {part} {plural(cells, 'score')} to compute, about {took} here.")
+        return "\n".join(lines) if len(lines) > 1 else f"{lines[0]} nothing to compute."
+
+    def run(self, compute: Compute) -> None:
+        left = self._left(tests=True)
+        while any((stage := {key: contest.stage() for key, contest in self.contests.items()}).values()):
+            self._store(compute(self._test_tasks(stage)), True, left)
+        self.writer.publish()
+        for key, each in self.plans.items():
+            if each.hosts:
+                self.say(f"\n{summary.verdict(analyse(self.writer.read, each.stored))}")
+                self.outcome.told.append(key)
+        waiting = plan.breadth_first(list(self.plans.values()))
+        self._store(compute(self._task(each, at, each.missing) for each, at in waiting), False, self._left(tests=False))
+
+    def compute_here(self, source: dict[str, str], tasks: Iterator[Task]) -> Generator[Delivery, None, None]:
+        backbones = {each.prepared.backbone for each in self.plans.values()}
+        for task in tasks:
+            backbone = self.plans[task.study].prepared.backbone
+            randomise.keep_only(backbone, backbones)
+            before = replace(backbone.meter)
+            try:
+                yield from ((task, finished, source) for finished in task.compute(backbone, self.watch))
+            finally:
+                self.outcome.passes += backbone.meter.passes - before.passes
+                self.outcome.model_seconds += backbone.meter.seconds - before.seconds
+
+    def _left(self, tests: bool) -> float:
+        return sum(_seconds(each, each.missing_tests if tests else each.missing) for each in self.plans.values())
+
+    def _task(self, each: Plan, position: int, missing: Missing) -> Task:
+        prepared, sample = each.prepared, each.prepared.sample(position)
+        self.writer.add_images(prepared.classifier.id, {position: sample})
+        heads = prepared.heads[:1] if missing is each.missing_tests else prepared.heads
+        return Task(each.stored.id, position, prepared.classifier, heads, sample, each.settings, missing[position])
+
+    def _test_tasks(self, stage: dict[str, list[int]]) -> Iterator[Task]:
+        for position, _, key in sorted((at, n, study) for n, study in enumerate(stage) for at in stage[study]):
+            task = self.contests[key].with_picture(self._task(self.plans[key], position, self.plans[key].missing_tests))
+            self.outcome.search_passes = sum(contest.search_passes for contest in self.contests.values())
+            yield task
+
+    def _store(self, deliveries: Generator[Delivery, None, None], tests: bool, total: float) -> None:
+        done = total - self._left(tests)
+        with closing(deliveries):
+            for task, finished, source in deliveries:
+                each = self.plans[task.study]
+                self._keep(each, task, finished, source)
+                missing = each.missing_tests if tests else each.missing
+                arrived = {(row.seed, row.method, row.metric) for row in finished.scores}
+                if left := tuple(cell for cell in missing.get(task.position, ()) if cell not in arrived):
+                    missing[task.position] = left
+                elif missing.pop(task.position, None):
+                    done += estimate.seconds(each, task.cells) + (0 if tests else self._look(each))
+                what = "Testing the methods" if tests else "Scoring"
+                self.progress(what, round(100 * done), max(1, round(100 * total)))
+                self.writer.publish(when_due=True)
+
+    def _keep(self, each: Plan, task: Task, finished: Finished, source: dict[str, str] | None) -> None:
+        if source and source not in each.stored.provenance:
+            each.stored = replace(each.stored, provenance=[*each.stored.provenance, source])
+            self.writer.save_study(each.stored)
+        self.writer.add(task.study, task.sample.name, finished)
+        rows = [row for row in finished.scores if row.metric in catalog.SELECTABLE]
+        self.outcome.cells += len(rows)
+        self.outcome.failures.update(f"{row.method}: {row.reason}" for row in rows if row.failed)
+
+    def _look(self, each: Plan) -> float:
+        """Stop a scorecard that is settled, judged on exactly the images up to each look. Gives the time spared."""
+        key = each.stored.id
+        while key in self.looked and self.looked[key] < min(each.missing, default=0):
+            self.looked[key] = images = self.looked[key] + 1
+            if (doubt := ranking.look_at(images)) is None:
+                continue
+            names = {item.name for item in each.prepared.dataset.test[:images]}
+            scores = self.writer.read.score_array(each.stored).select(images=names)
+            weights = ranking.equal_weights(scores, each.stored.recipe["metrics"])
+            if (found := ranking.decide(ranking.compare(scores), weights, doubt=doubt)) and found.winner:
+                self.say(f"{each.stored.address}: the scorecard is settled after {images} images, for {found.winner}.")
+                spared = _seconds(each, each.missing)
+                each.missing.clear()
+                return spared
+        return 0.0

@@ -1,0 +1,1 @@
+"""From scores to conclusions. docs/protocol.md gives the rules in words."""

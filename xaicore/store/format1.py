@@ -1,0 +1,65 @@
+"""Format 1, which had no revisions, pasted pictures or stored outcomes. It is read as it is, or upgraded to add to."""
+
+import json
+import re
+
+import duckdb
+
+from xaicore.records import Classifier
+from xaicore.store import codec, schema
+
+TABLES = ("meta", "classifiers", "heads", "images", "pictures", "studies", "explanations", "cells", "lime", "layouts")
+
+_CONVOLUTIONAL = re.compile(
+    "res(net|next|2net)|convnext|efficientnet|mobilenet|vgg|densenet|regnet|inception|xception|focalnet"
+)
+_PLAIN_TRANSFORMER = re.compile(r"(?:vit|deit3?|beit(?:v2)?|eva(?:02)?)_\w*?patch(\d+)")
+
+
+def _layer_verified(classifier: Classifier) -> bool:
+    """Some versions that wrote format 1 took a transformer's CAM from the wrong layer, and stored only its grid."""
+    name = classifier.model.partition(" (")[0]  # without the checkpoint
+    if patch := _PLAIN_TRANSFORMER.match("vit_patch16" if name == "vit" else name):
+        return classifier.grid == classifier.framing.size // int(patch[1])
+    return ":" not in name and "vit" not in name and bool(_CONVOLUTIONAL.search(name))
+
+
+def _added(connection: duckdb.DuckDBPyConnection, database: str) -> dict[str, dict[str, str]]:
+    """By table, each new column's value in SQL. Revision 0 is older than any."""
+    query = f"SELECT s.id, settings, spec FROM {database}.studies s JOIN {database}.classifiers c ON c.id = classifier"
+    doubted = tuple(
+        study
+        for study, settings, spec in connection.execute(query).fetchall()
+        if "layer" not in json.loads(settings).get("hirescam", {}) and not _layer_verified(codec.classifier(spec))
+    )
+    revision = (
+        f"CASE WHEN method IN ('hirescam', 'gradcam') AND study IN {schema.listed(('', *doubted))} THEN 0 ELSE 1 END"
+    )
+    return {
+        "studies": {"revisions": "'{}'"},
+        "explanations": {"method_revision": revision},
+        "cells": {"method_revision": revision, "metric_revision": "1"},
+    }
+
+
+def present(connection: duckdb.DuckDBPyConnection) -> None:
+    """Show the database ``old`` as ``file``, which is in memory. No more than its list of studies is copied."""
+    added = _added(connection, "old")
+    for table, columns in schema.TABLES.items():
+        more = "".join(f", {value} AS {name}" for name, value in added.get(table, {}).items())
+        kind = "TABLE" if table == "studies" else "VIEW"  # their order is their rowid
+        body = f"AS SELECT *{more} FROM old.{table}" if table in TABLES else f"({columns})"
+        connection.execute(f"CREATE {kind if table in TABLES else 'TABLE'} file.{table} {body}")
+
+
+def upgrade(connection: duckdb.DuckDBPyConnection) -> None:
+    """In place, and wholly or not at all."""
+    connection.begin()
+    for table, columns in _added(connection, "file").items():
+        for name in columns:
+            connection.execute(f"ALTER TABLE file.{table} ADD COLUMN {name} {schema.columns(table)[name]}")
+        connection.execute(
+            f"UPDATE file.{table} SET {', '.join(f'{name} = {value}' for name, value in columns.items())}"
+        )
+    schema.complete(connection)
+    connection.commit()
