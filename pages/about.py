@@ -63,4 +63,6 @@ with frame.page("about", LEAD) as results:
             "To repeat a study, save its description as study.toml and run: xaibench run study.toml. "
             "That also fills in any score that the study left out."
         )
-        st.code(tomli_w.dumps(shareable_recipe(widgets.pick_study(studies))), "toml", height=300)
+        study = widgets.pick_study(studies)
+        widgets.note_unknown_study(study)
+        st.code(tomli_w.dumps(shareable_recipe(study)), "toml", height=300)

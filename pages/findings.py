@@ -17,7 +17,7 @@ with frame.page("findings", wording.INTRODUCTION) as results:
             st.html(markup.verdict(told.headline, told.sentences[:1]))
             left, right = st.columns([1.25, 1], gap="large")
             with left:
-                widgets.chart(charts.verdict(found), "verdict", wording.VERDICT_CHART)
+                widgets.chart(charts.verdict(found), "verdict", told.headline, wording.VERDICT_CHART)
                 st.html(markup.points(told.sentences[1:]))
             with right:
                 st.html(pasted.picture_of_the_test(results, analysis))
@@ -28,8 +28,8 @@ with frame.page("findings", wording.INTRODUCTION) as results:
             widgets.offer_tests(results, analysis.study)
 
     with st.expander("What are these methods, and what do the words mean?"):
-        widgets.table(glossary.methods(analysis.scores.methods))
-        widgets.table(glossary.words())
+        widgets.table(glossary.methods(analysis.scores.methods), general=True)
+        widgets.table(glossary.words(), general=True)
 
     with st.container():
         if found and found.to_use:
@@ -48,8 +48,10 @@ with frame.page("findings", wording.INTRODUCTION) as results:
                 if ranking:
                     left, right = st.columns([1, 2.3])
                     with left:
-                        note = "Further out is better. Click a name to pick it out."
-                        widgets.chart(charts.radar(analysis, ranking), "radar", note, width="content")
+                        note = "Further out is better. On the page, click a name to pick it out."
+                        widgets.chart(
+                            charts.radar(analysis, ranking), "radar", "The scorecard's ranks", note, width="content"
+                        )
                     with right:
                         widgets.table(tables.ranks(analysis, ranking, link))
                         frame.say("Click a rank to see the images where that method did best and worst.", "note")

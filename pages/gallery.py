@@ -4,7 +4,7 @@ import streamlit as st
 
 from xaicore.data import previews
 from xaicore.errors import UserError
-from xaicore.ui import charts, extremes, frame, gallery, markup, pasted, state, widgets
+from xaicore.ui import charts, downloads, extremes, frame, gallery, markup, pasted, state, widgets
 
 with frame.page("gallery", "One image, and what each method claims the classifier looked at.") as results:
     studies = widgets.scored_studies(results)
@@ -14,7 +14,9 @@ with frame.page("gallery", "One image, and what each method claims the classifie
         classifier, pictured = study.classifier, results.pictured(study.id)
         hosts = results.pasted_shown(study)
         if not pictured and not hosts:
-            raise UserError("This study holds no heatmaps. Choose another.")
+            raise UserError(
+                "This study holds no heatmaps, as when it was shared without its images. Its scores are on Rankings."
+            )
         analysis = frame.analysis(results, study, None)
         order = extremes.ordered(analysis, hosts if state.get("metric") == "cause" else pictured)
         labels = {name: name + " (the model is wrong)" * (true != said) for name, (true, said) in pictured.items()}
@@ -43,6 +45,8 @@ with frame.page("gallery", "One image, and what each method claims the classifie
         hint = "The two tests blur every map alike, as an eye does, so that speckle neither helps nor hurts."
         smooth = state.toggle("Smooth the maps", "smooth", True, help=hint)
 
+    widgets.note_unknown_study(study)
+    downloads.about(classifier, Study=study.name, Image=image)
     if shown.picture is None:
         widgets.offer_images(classifier)
         if with_pictures and with_pictures.classifier.dataset != classifier.dataset:
@@ -85,7 +89,8 @@ with frame.page("gallery", "One image, and what each method claims the classifie
         )
         widgets.chart(
             charts.bands(shares, names),
-            "bands",
+            "band-shares",
+            "Which bands mattered",
             f"For this image. The other methods treat all bands together.{lean}",
         )
     if kept := results.meta("maps"):

@@ -16,11 +16,13 @@ with frame.page("lime", LEAD, follow=False) as results:
         settings.execute_button(shown)
     with st.container():
         settings.status(shown)
+    with st.container():
+        settings.ask_for_answers(shown)
     runs = shown.runs()
     points = shown.layout(runs, style)
     left, right = st.columns([1, 1.25], gap="medium")
     with left:
-        sample = overview.show(shown, runs, style, summary.brushed(runs, points))
+        sample = overview.show(shown, runs, style, summary.selection(shown))
     with right:
         above = st.container()
         plot, bars = st.container(key="below-detail").columns(2)

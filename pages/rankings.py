@@ -29,8 +29,13 @@ with frame.page(
             "Quality", "metric", measured, wording.usual_metric(measured), wording.metric_name, width=520
         )
         frame.say(f"{catalog.METRICS[metric].summary} {wording.lean(metric, analysis.study.classifier)}")
-        note = "Each tick is one image (the first 300). The dot is the mean, and the bar its 95% range."
-        widgets.chart(charts.spread(analysis, metric), "spread", f"{note} {wording.extent(analysis, [metric])}")
+        note = "Each tick is one image, up to 300. The dot is the mean, and the bar its 95% range."
+        widgets.chart(
+            charts.spread(analysis, metric),
+            "spread",
+            wording.metric_name(metric),
+            f"{note} {wording.extent(analysis, [metric])}",
+        )
 
     if further := [metric for metric in measured if metric not in catalog.RANKED]:
         st.subheader("Further measures, outside the rank", anchor=False)
@@ -44,7 +49,7 @@ with frame.page(
     analyses = [frame.analysis(results, study, widgets.only()) for study in results.studies(scored=True)]
     for table in (verdict_tables.across(analyses), tables.across(analyses, weights)):
         if table.rows:
-            widgets.table(table)
+            widgets.table(table, general=True)
 
     if (ranking := analysis.decide(weights)) and not analysis.costs.empty:
         st.subheader("What each method costs", anchor=False)
@@ -52,8 +57,9 @@ with frame.page(
         widgets.chart(
             charts.cost(analysis, ranking),
             "cost",
+            "What each method costs",
             f"Times are from the {machine} that ran the study. {wording.extent(analysis)}",
         )
 
     st.subheader("How good the classifiers are", anchor=False)
-    widgets.table(tables.accuracy(results))
+    widgets.table(tables.accuracy(results), general=True)

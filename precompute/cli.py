@@ -12,7 +12,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from xaicore.config import Study, parse_duration
-from xaicore.errors import UserError
+from xaicore.errors import UserError, some
 
 Names = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 Numbers = Annotated[list[float] | None, Parameter(consume_multiple=True, allow_leading_hyphen=False)]
@@ -35,6 +35,7 @@ def dashboard(
     host: str = "127.0.0.1",
     no_browser: bool = False,
     public: bool = False,
+    device: str = "auto",
 ) -> None:
     """Open the dashboard.
 
@@ -44,10 +45,11 @@ def dashboard(
         host: The address to listen on. Beyond this machine, the link carries a key.
         no_browser: Only print the link.
         public: Let in anyone who can reach the address, without a key.
+        device: Where the live pages run their models: auto, cpu, cuda, cuda:1 or mps.
     """
     from precompute.launch import serve
 
-    serve(results, host, port, not no_browser, public)
+    serve(results, host, port, not no_browser, public, device)
 
 
 @app.command
@@ -134,8 +136,9 @@ def run(
     if outcome.studies:
         console.print_findings(results.expanduser(), outcome.studies, outcome.told)
         console.say(f"\n{outcome.cells:,} new scores are in {results}. See them with: xaibench --results {results}")
-    for failure, count in outcome.failures.most_common(10):
-        console.say(f"{count} scores failed, and the next run will try them again. {failure}")
+    for reason, names in list(outcome.failed_images.items())[:10]:
+        methods = [key.removesuffix(f": {reason}") for key in outcome.failures if key.endswith(f": {reason}")]
+        console.say(f"{some(methods)} on {some(names)}: {reason.rstrip('.')}. The next run tries these scores again.")
     if outcome.stopped:
         console.say(
             "The budget is spent. The same command goes on from here"
@@ -218,6 +221,7 @@ def report(
     title: str = "",
     note: str = "",
     weights: Names = None,
+    study: Names = None,
     no_images: bool = False,
 ) -> None:
     """Write the findings as one HTML file that opens offline.
@@ -228,26 +232,30 @@ def report(
         title: Your own title.
         note: Your own note, shown below the title.
         weights: What matters to you, as in faithfulness=3 complexity=0. The others count 1.
-        no_images: Leave out the images, and the edges control's drawing of them.
+        study: The studies to cover, as dataset/model or dataset/model/study. By default all.
+        no_images: Leave out the images and everything drawn from them, heatmaps included.
     """
     from precompute.share import write_report
 
-    write_report(results, out, title, note, weights or [], not no_images)
+    write_report(results, out, title, note, weights or [], not no_images, study or [])
 
 
 @app.command
-def export(*, out: Path, results: Path | None = None, no_images: bool = False, small: bool = False) -> None:
+def export(
+    *, out: Path, results: Path | None = None, study: Names = None, no_images: bool = False, small: bool = False
+) -> None:
     """Copy a results file to pass on. The copy holds no path of this machine.
 
     Args:
         out: The file to write.
         results: By default results.duckdb in this folder, else the shipped study.
-        no_images: Leave out the images, their masks, and the edges control's drawing of them.
+        study: The studies to copy, as dataset/model or dataset/model/study. By default all.
+        no_images: Leave out the images, their file names, and everything drawn from them. Scores stay.
         small: Keep all scores, but heatmaps only for some images.
     """
     from precompute.share import write_export
 
-    write_export(results, out, not no_images, small)
+    write_export(results, out, not no_images, small, study or [])
 
 
 @app.command(name="study")

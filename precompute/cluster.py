@@ -1,6 +1,7 @@
 """Sending tasks to a Dask cluster. Workers get the model and the pixels from here, and write nothing."""
 
 import copy
+import io
 import pickle
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -10,6 +11,8 @@ from itertools import islice
 from typing import Any
 from uuid import uuid4
 
+import cloudpickle
+import torch
 from distributed import Client, Future, KilledWorker, WorkerPlugin, get_worker
 
 from precompute import provenance
@@ -25,6 +28,31 @@ from xaicore.records import Finished
 _VERSION = version("xaibench")
 
 
+def _load_script(saved: bytes) -> torch.jit.ScriptModule:
+    return torch.jit.load(io.BytesIO(saved), map_location="cpu")
+
+
+class _Pickler(cloudpickle.Pickler):
+    """Takes classes that were defined inside a function, and TorchScript, which only saves itself."""
+
+    def reducer_override(self, value: object) -> Any:
+        if not isinstance(value, torch.jit.ScriptModule):
+            return super().reducer_override(value)
+        torch.jit.save(value, saved := io.BytesIO())
+        return _load_script, (saved.getvalue(),)
+
+
+def _packed(backbone: Backbone) -> bytes:
+    try:
+        module = copy.deepcopy(backbone.module).cpu()
+        _Pickler(packed := io.BytesIO()).dump((module, backbone.name, backbone.stages, backbone.layer))
+    except Exception as error:  # anyone's model may hold anything
+        raise UserError(
+            f"{backbone.name} cannot be sent to workers ({brief(error)}). Run it without --scheduler."
+        ) from error
+    return packed.getvalue()
+
+
 class _Models(WorkerPlugin):
     """The scheduler hands this to every worker, also to one that joins later or restarts."""
 
@@ -32,9 +60,7 @@ class _Models(WorkerPlugin):
         self.name, self.device, self.batch, self.version = f"xaibench-{uuid4()}", device, batch, _VERSION
         self.names = {classifier: id(backbone) for classifier, backbone in backbones.items()}
         # Kept as bytes, so that the scheduler builds no model.
-        self.packed = {
-            id(b): pickle.dumps((copy.deepcopy(b.module).cpu(), b.name, b.stages, b.layer)) for b in backbones.values()
-        }
+        self.packed = {id(backbone): _packed(backbone) for backbone in backbones.values()}
         self.loaded: dict[int, Backbone] = {}
 
     def backbone(self, task: Task) -> Backbone:
@@ -43,7 +69,7 @@ class _Models(WorkerPlugin):
         key = self.names[task.classifier.id]
         if key not in self.loaded:
             devices.tune_process()
-            device = devices.pick(self.device)
+            device = devices.claim(self.device)[0]
             module, name, stages, layer = pickle.loads(self.packed[key])
             module, pixels = module.to(device), task.classifier.framing.size**2
             self.loaded[key] = Backbone.sized(module, name, device, pixels, stages=stages, layer=layer, pad=True)

@@ -7,7 +7,7 @@ from precompute.plan import Plan
 from precompute.task import Task
 from xaicore.engine.known_cause import search
 from xaicore.engine.known_cause.pool import Pool
-from xaicore.errors import Stopped, brief
+from xaicore.errors import DataChanged, Stopped, brief
 from xaicore.stats.recommendation import looks, recommend
 from xaicore.store.writer import Writer
 from xaicore.verdict.words import they
@@ -64,7 +64,7 @@ class Contest:
         before = meter.passes
         try:
             picture = search.picture(self.pool, task.sample, task.position)
-        except Stopped:
+        except (Stopped, DataChanged):
             raise
         except Exception as error:  # someone's own model may fail on this one image
             return replace(task, pasted=RuntimeError(brief(error)))

@@ -3,11 +3,10 @@
 import time
 from collections.abc import Sequence
 
-import numpy as np
-
 from precompute.plan import Plan
 from xaicore import catalog
 from xaicore.config import Settings
+from xaicore.engine.backbone import noise
 from xaicore.records import Cell
 
 _SECONDS_A_CELL = 0.004  # outside the model
@@ -19,7 +18,7 @@ _LAYERS = 60  # for randomising each layer alone; a guess for any model
 def pass_seconds(plan: Plan) -> float:
     backbone, framing = plan.prepared.backbone, plan.prepared.classifier.framing
     if "pass seconds" not in backbone.memo:
-        images = np.zeros((min(backbone.batch, 16), framing.bands, framing.size, framing.size), np.float32)
+        images = noise((framing.bands, framing.size, framing.size), min(backbone.batch, 16))
         backbone.features(images)  # the first batch of a shape is slower
         started = time.perf_counter()
         backbone.features(images)

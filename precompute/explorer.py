@@ -11,6 +11,7 @@ from xaicore.data.regions import SEGMENTERS
 from xaicore.engine import device as devices
 from xaicore.errors import UserError, unknown
 from xaicore.live import collection, models, superpixels
+from xaicore.names import composed
 from xaicore.records import Progress
 from xaicore.store.writer import Writer
 
@@ -18,6 +19,7 @@ from xaicore.store.writer import Writer
 def precompute(
     study: Study, results: Path, only: Sequence[str], segmenters: Sequence[str], images: int, device: str
 ) -> None:
+    only = [composed(name) for name in only]
     study = replace(study, seeds=1, images=0, pictures=0, methods=())
     prepare.check_names(study)
     for segmenter in segmenters:

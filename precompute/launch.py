@@ -45,12 +45,16 @@ def _open_when_up(host: str, port: int, link: str) -> None:
         time.sleep(0.2)
 
 
-def serve(results: Path | None, host: str, port: int | None, browser: bool, public: bool) -> None:
+def serve(results: Path | None, host: str, port: int | None, browser: bool, public: bool, device: str = "auto") -> None:
     from streamlit.web import cli
 
     path = reader.choose(results)
     with reader.Results(path) as opened:
         opened.studies()
+    if device != "auto":  # checking it takes torch, which browsing does without
+        from xaicore.engine.device import pick
+
+        os.environ["XAIBENCH_DEVICE"] = str(pick(device))
     port = _free_port(host, port)
     key = "" if public or is_loopback(host) else secrets.token_urlsafe(16)
     os.environ.update(XAIBENCH_RESULTS=str(path), XAIBENCH_KEY=key, XAIBENCH_SHARED="" if is_loopback(host) else "1")

@@ -6,11 +6,13 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from precompute import changes
 from precompute.prepare import Prepared
 from xaicore import catalog, config
 from xaicore.config import Settings, Study
 from xaicore.draws import identity
 from xaicore.engine.methods import own
+from xaicore.names import composed
 from xaicore.records import Cell, StoredStudy
 from xaicore.store.writer import Writer
 
@@ -32,6 +34,8 @@ class Plan:
     hosts: list[int]
     """The positions of the images that get the two tests."""
     missing_tests: Missing
+    why_new: str
+    """Why it does not continue the last study of that name. Empty if it does, or if there is none."""
 
 
 def methods_of(study: Study) -> tuple[str, ...]:
@@ -69,7 +73,7 @@ def _recipe(study: Study, prepared: Prepared, counts: dict[str, int], earlier: d
     """The study file for everything run under this study so far. Files go by their names alone."""
     data = prepared.data
     if data not in catalog.DATASETS:
-        data = Path(data).expanduser().resolve().name
+        data = composed(Path(data).expanduser().resolve().name)
         data = "./" * (data in catalog.DATASETS) + data  # a folder that is called like a named dataset
     recipe: dict[str, Any] = {"data": [data], "model": [prepared.model], "preset": study.preset}
     for key, names in (("methods", methods_of(study)), ("metrics", metrics_of(study))):
@@ -79,7 +83,7 @@ def _recipe(study: Study, prepared: Prepared, counts: dict[str, int], earlier: d
     recipe |= {key: max(value, earlier.get(key, 0)) for key, value in counts.items()}
     if not recipe["pictures"]:  # so that the tests can be added without naming a number
         del recipe["pictures"]
-    recipe |= {key: Path(file).name for key in ("masks", "checkpoint") if (file := getattr(study, key))}
+    recipe |= {key: composed(Path(file).name) for key in ("masks", "checkpoint") if (file := getattr(study, key))}
     recipe |= {key: value for key in ("size", "layer") if (value := getattr(study, key))}
     recipe |= {key: list(value) for key in ("classes", "mean", "std") if (value := getattr(study, key))}
     theirs = {owner: options for owner, options in earlier.items() if config.names_function(owner)}
@@ -172,7 +176,10 @@ def make(study: Study, prepared: Prepared, writer: Writer, theirs: Settings) -> 
     cells = [Cell(0, method, test) for method in dict.fromkeys((*methods, *catalog.CONTROLS)) for test in tests]
     hosts = prepared.hosts(counts["pictures"])
     missing_tests = _missing(prepared, cells, hosts, 0, finished)
-    return Plan(prepared, stored, settings, counts["images"], counts["costly_images"], missing, hosts, missing_tests)
+    why = "" if any(each.id == stored.id for each in known) else changes.why_new(stored, known)
+    return Plan(
+        prepared, stored, settings, counts["images"], counts["costly_images"], missing, hosts, missing_tests, why
+    )
 
 
 def _missing(

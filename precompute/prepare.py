@@ -17,11 +17,11 @@ from xaicore.data.dataset import Dataset
 from xaicore.data.fetch import fetch
 from xaicore.data.source import Item
 from xaicore.draws import identity
-from xaicore.engine.backbone import Backbone
+from xaicore.engine.backbone import Backbone, noise
 from xaicore.engine.known_cause.pool import Donors
 from xaicore.engine.models import class_order, own, pretrained, training
 from xaicore.engine.models.layers import spatial_layer
-from xaicore.engine.subject import apply_head
+from xaicore.engine.subject import NO_HEAD, apply_head
 from xaicore.errors import NotApplicable, UserError
 from xaicore.records import Classifier, Head, Progress, Sample
 from xaicore.store.writer import Writer
@@ -140,16 +140,18 @@ def prepare(
             else:
                 size = preset.size if preset.enlarge else max(config.SIZES[0], min(preset.size, dataset.side))
                 key = (model, dataset.bands, study.size or size)
-                network = networks[key] = networks.get(key) or pretrained.features(*key, device)
-                usual = network.size == size
+                network = networks[key] = networks.get(key) or pretrained.features(*key, device, bool(study.size))
+                usual = study.size in (None, size)
+            if network.size != (asked := study.size or (network.size if is_own else size)):
+                say(f"{model} cannot see the whole of a {asked} px image, so it gets them at {network.size} px.")
             classifier = _classifier(study, model, dataset, network, writer)
-            heads = _heads(study, dataset, classifier, network.backbone, writer, progress)
+            heads = _heads(study, dataset, classifier, network.backbone, writer, progress, say)
             yield Prepared(data, model, dataset, classifier, network.backbone, heads, usual)
 
 
 def _grid(network: pretrained.Network, layer: str | None) -> int | None:
     """Also refuses a layer that the model does not have."""
-    backbone, x = network.backbone, torch.zeros(network.bands, network.size, network.size)
+    backbone, x = network.backbone, torch.from_numpy(noise((network.bands, network.size, network.size))[0])
     backbone.layer = layer
     try:
         return spatial_layer(backbone, x.to(backbone.device))[1][0]
@@ -162,7 +164,7 @@ def _classifier(study: Study, model: str, dataset: Dataset, network: pretrained.
     framing = replace(dataset.framing(network.size), bands=network.bands)
     classes, recipe = dataset.classes, study.settings_for(dataset.name)["training"]
     if is_own:
-        outputs = network.backbone.features(np.zeros((1, network.bands, network.size, network.size), np.float32))
+        outputs = network.backbone.features(noise((network.bands, network.size, network.size)))
         classes = class_order.name_outputs(dataset.classes, network.classes, outputs.shape[1])
         recipe = {"classes": classes, "mean": network.mean, "std": network.std}
     name = own.label(model, study) if is_own else model
@@ -188,33 +190,44 @@ def _heads(
     backbone: Backbone,
     writer: Writer,
     progress: Progress,
+    say: Callable[[str], None],
 ) -> list[Head]:
     seeds = 1 if classifier.own else study.seeds or config.PRESETS[study.preset].seeds
     heads = writer.read.heads(classifier.id)
-    if len(heads) >= seeds:
+    if len(heads) >= seeds and writer.read.has_answers(classifier.id):
         return heads[:seeds]
+
+    def read(items: list[Item], part: str, view: int = 0) -> np.ndarray:
+        return training.features(backbone, classifier, items, part, view, progress, say)
+
+    def labels(items: list[Item]) -> np.ndarray:
+        return np.array([classifier.classes.index(item.label) for item in items])
+
     test = dataset.test[:_OWN_TEST_IMAGES] if classifier.own else dataset.test
-    truth = np.array([classifier.classes.index(item.label) for item in test])
-    tested = training.features(backbone, classifier, test, "test", 0, progress)
-    if classifier.own:
+    tested = read(test, "test")
+    sound = np.isfinite(tested).all(axis=1)
+    truth = labels(test)[sound]
+
+    def measured(head: Head) -> Head:
+        right = apply_head(head, tested[sound]).argmax(axis=1) == truth
+        return replace(head, accuracy=float(right.mean()), test_images=len(right))
+
+    if classifier.own and not heads:
         training.forget(classifier)
-        class_order.check(truth, tested.argmax(axis=1), classifier.classes)
-        heads = [Head(0, None, None, float(np.mean(tested.argmax(axis=1) == truth)), 0, len(test))]
-        writer.add_classifier(classifier, heads)
-    else:
+        class_order.check(truth, tested[sound].argmax(axis=1), classifier.classes)
+        writer.add_classifier(classifier, heads := [measured(NO_HEAD)])
+    elif len(heads) < seeds:
         settings = study.settings_for(dataset.name)["training"]
-        views = [
-            training.features(backbone, classifier, dataset.train, "train", n, progress)
-            for n in range(settings["views"] + 1)
-        ]
-        labels = np.array([classifier.classes.index(item.label) for item in dataset.train])
+        views = [read(dataset.train, "train", view) for view in range(settings["views"] + 1)]
+        usable = np.logical_and.reduce([np.isfinite(view).all(axis=1) for view in views])
+        views, taught = [view[usable] for view in views], labels(dataset.train)[usable]
         for seed in range(len(heads), seeds):
-            weight, bias, count = training.train(views, labels, len(classifier.classes), seed, settings, progress)
-            head = Head(seed, weight, bias, 0.0, count, len(test))
-            heads.append(replace(head, accuracy=float(np.mean(apply_head(head, tested).argmax(axis=1) == truth))))
+            weight, bias, count = training.train(views, taught, len(classifier.classes), seed, settings, progress)
+            heads.append(measured(Head(seed, weight, bias, 0.0, count, 0)))
             writer.add_classifier(classifier, heads[-1:])
-        training.forget(classifier)
-    return heads
+    writer.add_answers(classifier.id, np.where(sound, apply_head(heads[0], tested).argmax(axis=1), -1))
+    training.forget(classifier)
+    return heads[:seeds]
 
 
 def list_held_out(prepared: Prepared, writer: Writer) -> None:

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import tomli_w
 
 from precompute.console import say
 from xaicore import catalog
 from xaicore.errors import UserError, unknown
+from xaicore.names import composed
+from xaicore.records import StoredStudy
 from xaicore.store import export, reader
 from xaicore.ui import report
 from xaicore.verdict.words import joined
@@ -27,30 +30,53 @@ def _weights(given: Sequence[str]) -> dict[str, float]:
     return weights
 
 
-def write_report(results: Path | None, out: Path, title: str, note: str, weights: Sequence[str], images: bool) -> None:
+def _named(studies: Sequence[StoredStudy], names: Sequence[str]) -> list[StoredStudy]:
+    """In the order of the names. dataset/model stands for all its studies."""
+    found: dict[str, StoredStudy] = {}
+    for name in map(composed, names):
+        matching = {study.id: study for study in studies if name in (study.address, study.address.rpartition("/")[0])}
+        if not matching:
+            raise unknown("study", name, [study.address for study in studies])
+        found |= matching
+    return list(found.values()) if names else list(studies)
+
+
+def write_report(
+    results: Path | None,
+    out: Path,
+    title: str,
+    note: str,
+    weights: Sequence[str],
+    images: bool,
+    names: Sequence[str] = (),
+) -> None:
     if out.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"The report is an HTML file. Give --out a name such as report.html, not {out.name}.")
     with reader.Results(reader.choose(results)) as opened:
-        studies = opened.studies(scored=True)
-        page = report.render(opened, studies, _weights(weights), title=title, note=note, images=images)
+        studies = _named(opened.studies(scored=True), names)
+        page = report.render(
+            opened, studies, _weights(weights), title=composed(title), note=composed(note), images=images
+        )
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_bytes(page.encode(errors="replace"))
+        with TemporaryDirectory(dir=out.parent, prefix=".report-") as scratch:  # so that a full disk spoils nothing
+            (whole := Path(scratch, "report")).write_bytes(page.encode(errors="replace"))
+            whole.replace(out)
     except OSError as error:
         raise UserError(f"Cannot write {out}: {error.strerror}.") from error
     say(f"Wrote {out}, on {joined(study.address for study in studies)}")
 
 
-def write_export(results: Path | None, out: Path, images: bool, small: bool) -> None:
+def write_export(results: Path | None, out: Path, images: bool, small: bool, names: Sequence[str] = ()) -> None:
     with reader.Results(reader.choose(results)) as opened:
-        export.export(opened, out, images, small)
-    say(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB)")
+        studies = _named(opened.studies(), names)
+        export.export(opened, out, images, small, studies if names else None)
+    say(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB), with {joined([s.address for s in studies] or ['no study'])}")
 
 
 def print_recipe(results: Path | None, name: str | None) -> None:
     with reader.Results(reader.choose(results)) as opened:
-        studies = {study.address: study for study in opened.studies()}
-    matching = [key for key in studies if name in (None, key, key.rpartition("/")[0])]
+        matching = _named(opened.studies(), [name] if name else [])
     if len(matching) != 1:
-        raise UserError(f"Name one of these studies: {', '.join(matching or studies)}")
-    say(tomli_w.dumps(export.shareable_recipe(studies[matching[0]])).rstrip())
+        raise UserError(f"Name one of these studies: {', '.join(study.address for study in matching)}")
+    say(tomli_w.dumps(export.shareable_recipe(matching[0])).rstrip())

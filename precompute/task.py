@@ -26,14 +26,16 @@ class Task:
 
     def compute(self, backbone: Backbone, watch: Callable[[], None]) -> Iterator[Finished]:
         for on_pasted, work in ((True, self._on_pasted), (False, self._on_image)):
-            if cells := [cell for cell in self.cells if (cell.metric == "cause") == on_pasted]:
-                try:
-                    finished = work(backbone, cells, watch)
-                except Stopped:
-                    raise
-                except Exception as error:  # someone's own model may fail on this one image
-                    finished = [failed_rows(cells, error)]
-                yield from finished
+            left = [cell for cell in self.cells if (cell.metric == "cause") == on_pasted]
+            try:
+                for finished in work(backbone, left, watch) if left else ():
+                    done = {(row.seed, row.method, row.metric) for row in finished.scores}
+                    left = [cell for cell in left if cell not in done]
+                    yield finished
+            except Stopped:
+                raise
+            except Exception as error:  # someone's own model may fail on this one image
+                yield failed_rows(left, error)
 
     def _on_pasted(self, backbone: Backbone, cells: list[Cell], watch: Callable[[], None]) -> Iterable[Finished]:
         if isinstance(self.pasted, Exception):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 
 from precompute import estimate, plan, summary
@@ -11,6 +11,7 @@ from precompute.plan import Missing, Plan
 from precompute.task import Delivery, Task
 from xaicore import catalog, config
 from xaicore.engine import randomise
+from xaicore.errors import UserError
 from xaicore.records import Finished, Progress
 from xaicore.stats import ranking
 from xaicore.store.writer import Writer
@@ -29,6 +30,8 @@ class Outcome:
     stopped: bool = False
     """The budget ended it. The same call goes on from there."""
     failures: Counter[str] = field(default_factory=Counter)
+    failed_images: dict[str, list[str]] = field(default_factory=dict)
+    """By reason."""
     passes: int = 0
     """Of the model on this machine, for maps and scores."""
     search_passes: int = 0
@@ -74,13 +77,15 @@ class Work:
             if cells := sum(map(len, missing.values())):
                 took = config.describe_duration(_seconds(each, missing))
                 lines.append(f"  {part} {plural(cells, 'score')} to compute, about {took} here.")
-        return "\n".join(lines) if len(lines) > 1 else f"{lines[0]} nothing to compute."
+        lines[1:] = lines[1:] or ["  Nothing to compute."]
+        return "\n".join([*lines[:1], *[f"  {each.why_new}"] * bool(each.why_new), *lines[1:]])
 
     def run(self, compute: Compute) -> None:
         left = self._left(tests=True)
         while any((stage := {key: contest.stage() for key, contest in self.contests.items()}).values()):
             self._store(compute(self._test_tasks(stage)), True, left)
-        self.writer.publish()
+        with suppress(UserError):  # it is tried again soon, and reported at the end
+            self.writer.publish()
         for key, each in self.plans.items():
             if each.hosts:
                 self.say(f"\n{summary.verdict(analyse(self.writer.read, each.stored))}")
@@ -139,6 +144,9 @@ class Work:
         rows = [row for row in finished.scores if row.metric in catalog.SELECTABLE]
         self.outcome.cells += len(rows)
         self.outcome.failures.update(f"{row.method}: {row.reason}" for row in rows if row.failed)
+        for reason in {str(row.reason) for row in rows if row.failed}:
+            names = self.outcome.failed_images.setdefault(reason, [])
+            names += [task.sample.name] * (task.sample.name not in names)
 
     def _look(self, each: Plan) -> float:
         """Stop a scorecard that is settled, judged on exactly the images up to each look. Gives the time spared."""

@@ -44,8 +44,8 @@ def test_worked_example():
         "occlusion": 2,
         "saliency": 2.5,
     }
-    assert compared["robustness"].normalised("lime") == 0.25
-    assert compared["faithfulness"].normalised("occlusion") == pytest.approx(0.1 / 0.45)
+    assert compared["robustness"].normalised("occlusion") == pytest.approx(2 / 3)
+    assert compared["faithfulness"].normalised("lime") == pytest.approx(0.25 / 0.35)
 
 
 def test_methods_meet_on_common_images_and_controls_take_no_rank():

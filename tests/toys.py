@@ -1,6 +1,7 @@
 """Small models, methods and datasets whose right answers are known. Runs name them as tests.toys:…"""
 
 import os
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -94,6 +95,40 @@ def black_box():
             return super().forward(x).detach()
 
     return Detached(by_colour())
+
+
+def traced():
+    return torch.jit.trace(by_colour(), torch.zeros(2, 3, 32, 32))
+
+
+def locked():
+    model = by_colour()
+    model.lock = threading.Lock()
+    return model
+
+
+class _Fussy(nn.Module):
+    def __init__(self, raises):
+        super().__init__()
+        self.model, self.raises = by_colour(), raises
+
+    def forward(self, x):
+        black = x[:, :, :2, :2].abs().amax(dim=(1, 2, 3)) < 1e-3
+        if self.raises and black.any():
+            raise KeyError("a black corner")
+        return self.model(x).masked_fill(black[:, None], torch.nan)
+
+
+def raises_on_black_corners():
+    return _Fussy(raises=True)
+
+
+def not_finite_on_black_corners():
+    return _Fussy(raises=False)
+
+
+def with_reference(model, x, target, reference):
+    raise FileNotFoundError(reference)
 
 
 def bright(model, x, target):

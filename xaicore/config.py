@@ -13,6 +13,7 @@ import platformdirs
 
 from xaicore import catalog
 from xaicore.errors import UserError, unknown
+from xaicore.names import composed, on_disk
 
 Settings = dict[str, dict[str, Any]]
 """Options by owner: a method, a metric, or ``training``."""
@@ -202,7 +203,7 @@ class Study:
             if not all(isinstance(value, int | float) and math.isfinite(value) for value in values):
                 raise UserError(f"{name} must be a list of numbers, one a band.")
         elif name == "classes":
-            values = [str(value) for value in values]
+            values = [composed(str(value)) for value in values]
         else:
             values = list(dict.fromkeys(map(str, values)))
         object.__setattr__(self, name, tuple(values))
@@ -228,9 +229,9 @@ class Study:
         study = cls(**plain, settings=sections)
         return replace(
             study,
-            data=[name if name in catalog.DATASETS else str(path.parent / name) for name in study.data],
-            masks=study.masks and str(path.parent / study.masks),
-            checkpoint=study.checkpoint and str(path.parent / study.checkpoint),
+            data=[name if name in catalog.DATASETS else str(path.parent / on_disk(name)) for name in study.data],
+            masks=study.masks and str(path.parent / on_disk(study.masks)),
+            checkpoint=study.checkpoint and str(path.parent / on_disk(study.checkpoint)),
         )
 
 

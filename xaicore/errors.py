@@ -1,7 +1,7 @@
 """Errors written for users: each names the cause and the next step."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class UserError(ValueError):
@@ -12,6 +12,10 @@ class NotApplicable(UserError):
     """A method cannot work on this model at all. The benchmark records this and goes on."""
 
 
+class DataChanged(UserError):
+    """A file is no longer what it was when the run began."""
+
+
 class Stopped(Exception):
     """Raised by a progress callback to end long work early."""
 
@@ -19,10 +23,16 @@ class Stopped(Exception):
 def unknown(kind: str, name: str, known: Iterable[str], extra: str = "") -> UserError:
     """The error for a mistyped name, with the nearest known one."""
     names = list(known)
-    close = difflib.get_close_matches(name.lower(), names, n=1)
+    close = [each for each in names if name and each.startswith(name)] or difflib.get_close_matches(
+        name.lower(), names, n=1
+    )
     hint = f" Did you mean '{close[0]}'?" if close else ""
     choices = f" Choose from: {', '.join(names)}{extra}." if names else ""
     return UserError(f"Unknown {kind} '{name}'.{hint}{choices}")
+
+
+def some(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def brief(error: BaseException) -> str:

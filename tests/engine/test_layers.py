@@ -37,7 +37,7 @@ def test_hirescam_finds_a_layer_in_each_family(name, options):
         ("vit_tiny_patch16_224", {}),
         ("vit_tiny_patch16_224", {"global_pool": "map"}),
         ("deit_tiny_distilled_patch16_224", {}),
-        ("eva02_tiny_patch14_224", {"patch_size": 16}),
+        ("eva02_tiny_patch14_224", {"patch_size": 16, "global_pool": "token"}),
     ],
 )
 def test_hirescam_of_a_transformer_lies_on_its_patches_and_not_on_attention_heads(name, options, fused):
@@ -137,3 +137,41 @@ def test_learned_queries_are_not_taken_for_patches():
 def test_attention_that_only_pools_leaves_the_last_convolution_chosen():
     pool = timm.layers.AttentionPool2d(8, feat_size=4, num_heads=2, qkv_separate=True)
     assert chosen(nn.Sequential(nn.Conv2d(3, 8, 8, 8), pool), 32) == ("0", (4, 4))
+
+
+@pytest.mark.parametrize(("shape", "padded"), [((334, 500), True), ((500, 334), True), ((70, 110), False)])
+def test_hirescam_lies_on_the_patches_when_they_do_not_fill_the_image(shape, padded):
+    torch.manual_seed(0)
+    sizes = {"dynamic_img_size": True, "dynamic_img_pad": True} if padded else {"img_size": shape}
+    model = timm.create_model("vit_tiny_patch16_224", depth=1, **sizes).eval()
+    x, seen = torch.randn(1, 3, *shape, requires_grad=True), []
+    with model.blocks[-1].norm1.register_forward_hook(lambda *call: seen.append(call[2])):
+        (slope,) = torch.autograd.grad(model(x).max(), seen)
+    grid = [-(-side // 16) if padded else side // 16 for side in shape]
+    patches = (slope * seen[0]).detach().double()[0, 1:].sum(dim=1).reshape(1, 1, *grid)
+    drawn = nn.functional.interpolate(patches, scale_factor=16, mode="bilinear")[0, 0].numpy() / 16**2
+    expected = np.pad(drawn, (0, 16))[: shape[0], : shape[1]]
+    assert xaicore.explain(model, x[0].detach(), "hirescam").map == pytest.approx(expected, abs=1e-3 * np.ptp(expected))
+
+
+class Averaging(nn.Module):
+    """As transformers' Swin: tokens throughout, a last norm, and their mean."""
+
+    def __init__(self):
+        super().__init__()
+        self.patches, self.layernorm_before = nn.Conv2d(3, 24, 8, 8), nn.LayerNorm(24)
+        self.attention, self.layernorm = nn.MultiheadAttention(24, 2, batch_first=True), nn.LayerNorm(24)
+        self.pooler, self.head = nn.AdaptiveAvgPool1d(1), nn.Linear(24, 3)
+
+    def forward(self, x):
+        tokens = self.patches(x).flatten(2).mT
+        tokens = tokens + self.attention(*[self.layernorm_before(tokens)] * 3)[0]
+        return self.head(self.pooler(self.layernorm(tokens).mT).flatten(1))
+
+
+def test_a_transformer_that_averages_its_patches_is_read_at_its_last_norm():
+    torch.manual_seed(0)
+    model, x = Averaging(), torch.randn(3, 32, 32)
+    assert chosen(model, 32) == ("layernorm", (4, 4))
+    made = xaicore.explain(model, x, "hirescam")
+    assert made.map.sum() == pytest.approx((model(x[None])[0] - model.head.bias)[made.target].item(), rel=1e-4)

@@ -90,7 +90,7 @@ def test_a_picture_is_confirmed_as_worded_and_depends_on_no_other():
             [(world.logits(picture.pixels) - world.logits(each))[list(picture.classes)] for each in restored]
         )
         assert drops.diagonal() == pytest.approx(picture.drops, abs=1e-4)
-        assert (drops.diagonal() >= np.maximum(pool.bar, 3 * drops[::-1].diagonal())).all()
+        assert (drops.diagonal() >= np.maximum(search.BARS[-1] * pool.scale, 3 * drops[::-1].diagonal())).all()
     assert np.array_equal(search.picture(world.pool(), world.host(5), 5).pixels, pictures[5].pixels)
 
 

@@ -191,18 +191,20 @@ def test_a_refusal_names_the_fix_and_writes_nothing(run, tmp_path, changes, word
     assert list(tmp_path.iterdir()) == [tmp_path / "squares"]
 
 
-def test_an_export_keeps_all_scores_and_no_image_drawing_or_path(run, tmp_path):
+def test_a_small_export_keeps_all_scores_some_maps_and_no_path(run, tmp_path):
     secret = {"tests.toys:fragile": {}, "tests.toys:unused": {"file": str(Path.home() / "private" / "w.bin")}}
     run(images=18, methods=["saliency", "edges"], metrics=["complexity"], settings=secret)
     with Results(tmp_path / "r.duckdb") as results:
-        export.export(results, tmp_path / "bare.duckdb", images=False, small=True)
+        export.export(results, tmp_path / "bare.duckdb", small=True)
         study, scores = results.studies()[0], results.scores(results.studies()[0].id)
         with pytest.raises(UserError, match="exists already"):
             export.export(results, tmp_path / "bare.duckdb")
     with Results(tmp_path / "bare.duckdb") as bare:
         assert bare.scores(study.id).equals(scores)
-        assert bare.rows("SELECT count(*) FROM file.pictures") == [(0,)]
-        assert bare.rows("SELECT DISTINCT method FROM file.explanations WHERE map IS NOT NULL") == [("saliency",)]
+        assert bare.rows("SELECT DISTINCT method FROM file.explanations WHERE map IS NOT NULL ORDER BY 1") == [
+            ("edges",),
+            ("saliency",),
+        ]
         ends = scores[scores.method == "saliency"].sort_values("value").image.iloc[[0, -1]]
         assert set(bare.pictured(study.id)) == {*bare.score_array(study).images[:12], *ends}
         assert bare.studies()[0].recipe["tests.toys:unused"] == {"file": "w.bin"}

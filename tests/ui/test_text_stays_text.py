@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 
 from xaicore import drawing
-from xaicore.ui import markup
+from xaicore.ui import markup, spreadsheet
 
 
 @pytest.mark.parametrize("name", ["=1+1", "+SUM(A1)", "-2", "@cmd", "\t=1", " =1"])
 def test_a_spreadsheet_takes_no_name_for_a_formula(name):
-    written = markup.as_csv(pd.DataFrame({name: [name], "score": [-0.5], "none": [np.nan]})).decode("utf-8-sig")
+    written = spreadsheet.as_csv(pd.DataFrame({name: [name], "score": [-0.5], "none": [np.nan]})).decode("utf-8-sig")
     assert list(csv.reader(io.StringIO(written))) == [[f"'{name}", "score", "none"], [f"'{name}", "-0.5", ""]]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from xaicore import catalog
 from xaicore.data import pixels
 from xaicore.data.source import Item, Source
-from xaicore.data.survey import Facts, each, survey
+from xaicore.data.survey import Facts, each, pinned, survey
 from xaicore.draws import identity
 from xaicore.errors import UserError
 from xaicore.records import Framing, Look, Progress, Sample, silent
@@ -110,6 +110,12 @@ def build(source: Source, training: bool = True, progress: Progress = silent) ->
     facts = dict(zip((item.name for item in source.items), survey(source, progress), strict=True))
     bands, sensor = _bands_and_kind(source, facts)
     items, duplicates = _without_duplicates(source.items, facts)
+    items = [pinned(item, facts[item.name]) for item in items]
+    if source.region == "masks" and all(found.covered for found in facts.values() if found.region):
+        raise UserError(
+            f"Every mask of {source.name} covers its whole image, since any value above 0 is inside. "
+            "Save them with 0, or transparent, for the background."
+        )
     radar = source.radar or any(found.radar for found in facts.values())
     source = replace(source, left_out=source.left_out + duplicates, radar=radar)
     entry = catalog.DATASETS.get(source.name)

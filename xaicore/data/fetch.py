@@ -70,6 +70,13 @@ def _unpack(file: Path, folder: Path) -> None:
             zipped.extractall(folder)  # zipfile strips '..' and drive letters, and makes no links
     else:
         with tarfile.open(file) as tarred:
-            # STL-10's 100,000 unlabelled images are of no use here.
-            members = (member for member in tarred if "unlabeled" not in member.name)
-            tarred.extractall(folder, members, filter="data")
+            # Plain files only, which is safe without the filters that Python gained in 3.11.4.
+            for member in tarred:
+                target = (folder / member.name).resolve()
+                if not target.is_relative_to(folder.resolve()):
+                    raise tarfile.TarError(f"{member.name} would lie outside the folder")
+                # STL-10's 100,000 unlabelled images are of no use here.
+                if member.isfile() and "unlabeled" not in member.name and (content := tarred.extractfile(member)):
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    with target.open("wb") as copy:
+                        shutil.copyfileobj(content, copy)

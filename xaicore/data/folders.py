@@ -1,7 +1,6 @@
 """Images in one folder a class, with or without train/, val/ and test/."""
 
 import os
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from xaicore.data import phoenix
 from xaicore.data.images import SUFFIXES
 from xaicore.data.source import Item, Source, file_item
 from xaicore.errors import UserError
+from xaicore.names import composed
 
 SPLITS = {
     "train": "train",
@@ -20,12 +20,7 @@ SPLITS = {
     "testing": "test",
 }
 _CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
-_SIDECARS = (".aux.xml", ".ovr", ".tfw", ".jgw", ".pgw", ".prj", ".xmp")
-
-
-def composed(text: str) -> str:
-    """macOS stores an accent apart from its letter; other systems store them as one."""
-    return unicodedata.normalize("NFC", os.fsencode(text).decode(errors="replace"))
+_SIDECARS = (".aux.xml", ".ovr", ".msk", ".tfw", ".jgw", ".pgw", ".prj", ".xmp")
 
 
 def _entries(folder: Path) -> tuple[list[Path], list[Path]]:

@@ -2,6 +2,8 @@
 
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,19 +23,17 @@ _PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF")
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-def read_image(source: Path | bytes, name: str | None = None) -> Raster:
-    """Decode a file, or its bytes under a name for messages."""
+@contextmanager
+def opened(source: Path | bytes, name: str | None = None) -> Iterator[tuple[BinaryIO, bytes]]:
+    """The file and its first bytes. Whatever goes wrong in decoding it becomes a message that names it."""
     try:
         with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
             start = file.read(32)
             file.seek(0)
             if not start:
                 raise UserError("the file is empty")
-            if start[:4] in tiff.SIGNATURES:
-                return tiff.read(file)
-            if phoenix.SIGNATURE in start:
-                return phoenix.read(file)
-            return _read_picture(file, deep=start[1:4] == b"PNG" and start[24:25] == b"\x10")
+            yield file, start
+            return
     except UserError as error:
         cause = str(error)
     except Image.DecompressionBombError:
@@ -47,17 +47,36 @@ def read_image(source: Path | bytes, name: str | None = None) -> Raster:
     raise UserError(f"Cannot read {name or source!s}: {cause}.")
 
 
-def _read_picture(file: BinaryIO, deep: bool) -> Raster:
-    image: Image.Image = Image.open(file, formats=_PILLOW_FORMATS)
+def sidecar(source: Path | bytes) -> bytes | None:
+    """The mask that GDAL wrote beside a TIFF file, if any."""
+    beside = None if isinstance(source, bytes) else Path(f"{source}.msk")
+    return beside.read_bytes() if beside and beside.is_file() else None
+
+
+def read_image(source: Path | bytes, name: str | None = None) -> Raster:
+    """Decode a file, or its bytes under a name for messages."""
+    with opened(source, name) as (file, start):
+        if start[:4] in tiff.SIGNATURES:
+            return tiff.read(file, sidecar(source))
+        if phoenix.SIGNATURE in start:
+            return phoenix.read(file)
+        image = open_picture(file)
+        values, white = decode_picture(image, file, start)
+        if values.shape[2] in (2, 4):
+            values = flatten_alpha(values, white)
+        return Raster(upright(values, image.getexif().get(ExifTags.Base.Orientation, 1)), white)
+
+
+def open_picture(file: BinaryIO) -> Image.Image:
+    image = Image.open(file, formats=_PILLOW_FORMATS)
     check_size(image.height, image.width, 1)
-    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-    if deep:  # Pillow keeps only the high byte of 16-bit colour
+    return image
+
+
+def decode_picture(image: Image.Image, file: BinaryIO, start: bytes) -> tuple[np.ndarray, int]:
+    """Grey or colour, with any alpha as a last band, and the value of white."""
+    if start[1:4] == b"PNG" and start[24:25] == b"\x10":  # Pillow keeps only the high byte of 16-bit colour
         file.seek(0)
-        values = np.atleast_3d(imagecodecs.png_decode(file.read()))
-    else:
-        mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-        values = np.atleast_3d(np.asarray(image.convert(mode + "A" * image.has_transparency_data)))
-    white = 65535 if deep else 255
-    if values.shape[2] in (2, 4):
-        values = flatten_alpha(values, white)
-    return Raster(upright(values, orientation), white)
+        return np.atleast_3d(imagecodecs.png_decode(file.read())), 65535
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    return np.atleast_3d(np.asarray(image.convert(mode + "A" * image.has_transparency_data))), 255

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from xaicore import catalog
 from xaicore.config import cache_folder
-from xaicore.data.folders import composed, files_below, list_folder
+from xaicore.data.folders import files_below, list_folder
 from xaicore.data.masks import attach_masks
 from xaicore.data.source import Source
 from xaicore.data.table import list_table
 from xaicore.errors import UserError, unknown
+from xaicore.names import composed
 
 
 def data_folder() -> Path:

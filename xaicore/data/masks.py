@@ -7,21 +7,21 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from xaicore.data.folders import composed, files_below, is_image
-from xaicore.data.images import read_image
+from xaicore.data.folders import files_below, is_image
+from xaicore.data.labels import read_labels
 from xaicore.data.source import Item, Source, stamp
 from xaicore.errors import UserError
+from xaicore.names import composed
 
 
 def read_mask(path: Path, shape: tuple[int, int]) -> np.ndarray:
-    values = np.nan_to_num(read_image(path).values).max(axis=2)
+    values = read_labels(path)
     if values.shape != shape:
         raise UserError(
             f"The mask {path} is {values.shape[1]}×{values.shape[0]} pixels, and its image is "
             f"{shape[1]}×{shape[0]}. Save it at the image's size."
         )
-    # A 0/255 mask that was resized or saved as JPEG has faint values around its edges.
-    return values > (127 if values.max() > 250 and len(np.unique(values)) > 8 else 0)
+    return values
 
 
 def draw_box(box: tuple[float, ...], name: str, shape: tuple[int, int]) -> np.ndarray:

@@ -41,7 +41,8 @@ class Source:
 
 def stamp(path: Path) -> str:
     status = path.stat()
-    return f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    masked = path.suffix.lower() in (".tif", ".tiff") and (beside := Path(f"{path}.msk")).exists()
+    return f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}" + (stamp(beside) if masked else "")
 
 
 def file_item(path: Path, name: str, label: str, split: str | None = None) -> Item:

@@ -5,13 +5,18 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from xaicore.config import cache_folder
+from xaicore.data.raster import Raster
 from xaicore.data.source import Item, Source
 from xaicore.draws import identity
-from xaicore.errors import UserError
+from xaicore.errors import DataChanged, UserError
 from xaicore.records import Progress
 
 T = TypeVar("T")
@@ -27,6 +32,8 @@ class Facts(NamedTuple):
     white: float
     radar: bool
     region: str
+    covered: bool
+    """Its region is the whole image."""
 
 
 def each(function: Callable[[Item], T], items: Sequence[Item]) -> Iterator[T]:
@@ -40,11 +47,32 @@ def _inspect(item: Item) -> Facts | str:
     try:
         raster = item.load()
         height, width, bands = raster.values.shape
-        region = item.region((height, width)).tobytes() if item.region else b""
+        region = item.region((height, width)) if item.region else None
     except UserError as error:
         return str(error)
-    marked = identity(region.hex()) if region else ""
-    return Facts(raster.digest(), height, width, bands, raster.kind, raster.white, raster.radar, marked)
+    marked = ("", False) if region is None else (_region_digest(region), bool(region.all()))
+    return Facts(raster.digest(), height, width, bands, raster.kind, raster.white, raster.radar, *marked)
+
+
+def _region_digest(region: np.ndarray) -> str:
+    return identity(region.tobytes().hex())
+
+
+def _unchanged(name: str, read: Callable[..., T], digest: Callable[[T], str], expected: str, *arguments: object) -> T:
+    advice = "Nothing was stored from it. Run again once the files are at rest."
+    try:
+        found = read(*arguments)
+    except UserError as error:
+        raise DataChanged(f"{name} changed during the run. {error} {advice}") from error
+    if digest(found) != expected:
+        raise DataChanged(f"{name} changed during the run. {advice}")
+    return found
+
+
+def pinned(item: Item, facts: Facts) -> Item:
+    """One that only ever gives the pixels and the region that were surveyed, which a study's id stands for."""
+    region = item.region and partial(_unchanged, f"The mask of {item.name}", item.region, _region_digest, facts.region)
+    return replace(item, load=partial(_unchanged, item.name, item.load, Raster.digest, facts.digest), region=region)
 
 
 def survey(source: Source, progress: Progress) -> list[Facts]:

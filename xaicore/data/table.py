@@ -8,10 +8,11 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from xaicore.data.folders import SPLITS, composed
+from xaicore.data.folders import SPLITS
 from xaicore.data.masks import draw_box, with_mask
 from xaicore.data.source import Item, Source, file_item
 from xaicore.errors import UserError
+from xaicore.names import composed, on_disk
 
 _BOX = ("xmin", "ymin", "xmax", "ymax")
 _HEADERS = {
@@ -118,7 +119,7 @@ class _Finder:
         return Path(os.path.normpath(path)) if path.is_file() else None
 
     def find(self, written: str, where: str) -> Path:
-        text = written.replace("\\", "/")
+        text = on_disk(written.replace("\\", "/"))
         if (direct := self._base / text).is_file():
             return Path(os.path.normpath(direct))
         parts = text.split("/")

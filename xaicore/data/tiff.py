@@ -1,37 +1,105 @@
-"""TIFF at any band count, layout, compression and bit depth."""
+"""What a TIFF file holds, at any band count, layout, compression and depth.
 
+GDAL decodes an image and says where it has no data. It takes a stack of pages for its first page, and lacks a few
+compressions, so those are left to tifffile, which also reads the tags.
+"""
+
+import io
 import logging
 import math
-from typing import BinaryIO
+import warnings
+from dataclasses import dataclass
+from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from rasterio import MemoryFile
+from rasterio.enums import MaskFlags
+from rasterio.errors import NotGeoreferencedWarning
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from xaicore.data.raster import Raster, check_size, flatten_alpha, upright
 from xaicore.errors import UserError
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_ORIENTATION, _GDAL_NODATA = 274, 42113
+_ORIENTATION, _SAMPLE_FORMAT, _GDAL_NODATA = 274, 339, 42113
+_ON_A_MAP = {33550, 33922, 34264, 34735}  # GeoTIFF's tags
+_BY_GDAL = {"NONE", "LZW", "JPEG", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS", "LERC", "LZMA", "ZSTD", "WEBP"}
+_MULTISPECTRAL = 16  # bands, at most
 
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # our message on a damaged file is the only one
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 
 
-def read(file: BinaryIO) -> Raster:
+@dataclass(frozen=True, eq=False)
+class Contents:
+    values: np.ndarray
+    """H×W×C as stored, but upright, and without the alpha."""
+    missing: np.ndarray
+    """Bool, to be broadcast against ``values``: marked as having no data."""
+    alpha: np.ndarray | None
+    """H×W×1."""
+    photometric: int
+    bits: int
+    palette: np.ndarray | None
+    """Each index's red, green and blue as uint8."""
+    premultiplied: bool
+    on_a_map: bool
+    from_array: bool
+    """Written by tifffile or GDAL from bare numbers, so its colour tags may be their defaults."""
+
+
+def contents(file: BinaryIO, sidecar: bytes | None = None) -> Contents:
+    """``sidecar`` is the mask that GDAL keeps beside a file."""
     with tifffile.TiffFile(file) as tiff:
-        series = tiff.series[0]  # overviews are further levels or series
+        series = tiff.series[0]  # overviews and masks are further levels or series
         page = series.keyframe
         axis = _band_axis(series.shape, series.axes)
         height, width = (side for index, side in enumerate(series.shape) if index != axis)
-        check_size(height, width, math.prod(series.shape) // max(1, height * width))
-        values = series.asarray()
-        values = values[..., None] if axis is None else np.moveaxis(values, axis, -1)
-        nodata = page.tags.valueof(_GDAL_NODATA)
+        bands = math.prod(series.shape) // max(1, height * width)
+        check_size(height, width, bands)
+        if series.dtype.kind == "c":
+            raise UserError("it holds complex numbers. Save magnitude and phase as two bands")
+        if page.photometric in (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB):
+            raise UserError("its colours are in Lab. Save it as RGB")
         orientation = int(page.tags.valueof(_ORIENTATION, 1))
-        values, white = _colours(values, page)
-    if nodata is not None or values.dtype.kind == "f":
-        values = _mark_missing(values, nodata)
-    return Raster(upright(values, orientation), white)
+        # GDAL would turn CMYK into RGB and drop its alpha, but only at 8 bits.
+        plain = COMPRESSION(page.compression).name in _BY_GDAL and page.photometric != PHOTOMETRIC.SEPARATED
+        if plain and page.index == 0 and bands == page.samplesperpixel:
+            values, missing = _by_gdal(file, orientation)
+        else:
+            values, missing = series.asarray(), np.zeros((height, width, 1), bool)
+            values = values[..., None] if axis is None else np.moveaxis(values, axis, -1)
+        on_a_map = any(code in page.tags for code in _ON_A_MAP)
+        from_array = _SAMPLE_FORMAT in page.tags or page.software.startswith("tifffile")
+        nodata, colours = page.tags.valueof(_GDAL_NODATA), page.colormap
+    if sidecar:
+        missing = missing | (contents(io.BytesIO(sidecar)).values[..., :1] == 0)
+    values, missing = (upright(array, orientation) for array in (values, missing))
+    values, alpha = _without_alpha(
+        values.astype(np.uint8) if values.dtype == bool else values, page, on_a_map, from_array
+    )
+    palette = None
+    if colours is not None and values.shape[2] == 1:
+        palette = (colours >> 8 if colours.max() > 255 else colours).T.astype(np.uint8)
+    premultiplied = EXTRASAMPLE.ASSOCALPHA in page.extrasamples
+    missing = missing | _marked(values, nodata)
+    facts = (page.photometric, page.bitspersample, palette, premultiplied, on_a_map, from_array)
+    return Contents(values, missing, alpha, *facts)
+
+
+def _by_gdal(file: BinaryIO, orientation: int) -> tuple[np.ndarray, np.ndarray]:
+    """The values as stored, and what an internal mask hides."""
+    file.seek(0)
+    copy = io.BytesIO(file.read())
+    if orientation != 1:  # GDAL applies it to some kinds of colour, and not to others
+        with tifffile.TiffFile(copy) as tiff:
+            tiff.pages.first.tags[_ORIENTATION].overwrite(1)
+    # Other drivers than this one can name further files and hosts.
+    with MemoryFile(copy.getvalue()) as memory, memory.open(driver="GTiff") as image:
+        masked = image.mask_flag_enums[0] == [MaskFlags.per_dataset]
+        hidden = image.read_masks(1) == 0 if masked else np.zeros(image.shape, bool)
+        return np.moveaxis(image.read(), 0, 2), hidden[..., None]
 
 
 def _band_axis(shape: tuple[int, ...], axes: str) -> int | None:
@@ -39,46 +107,81 @@ def _band_axis(shape: tuple[int, ...], axes: str) -> int | None:
         return None
     if len(shape) != 3:
         raise UserError(f"it holds a stack of images (shape {shape}). Save one image a file")
-    # An array saved without a stated layout becomes pages; its bands are then the shorter end.
-    return axes.index("S") if "S" in axes else (0 if shape[0] <= shape[2] else 2)
+    if "Q" not in axes or 1 in shape:  # Q is tifffile's name for an axis that the file does not explain
+        return shape.index(1) if "Q" in axes else next(at for at, axis in enumerate(axes) if axis not in "YX")
+    first, middle, last = shape
+    if (first == middle) != (middle == last):  # the image is the square
+        return 2 if first == middle else 0
+    for axis, other in ((0, last), (2, first)):
+        if shape[axis] < min(middle, other) and shape[axis] <= max(_MULTISPECTRAL, min(middle, other) / 3):
+            return axis
+    raise UserError(
+        f"it holds a {first}×{middle}×{last} array, and does not say which axis is the bands. Save it as a GeoTIFF, "
+        "or with tifffile's metadata={'axes': 'YXC'}"
+    )
 
 
-def _colours(values: np.ndarray, page: tifffile.TiffPage) -> tuple[np.ndarray, float]:
-    if values.dtype.kind == "c":
-        raise UserError("it holds complex numbers. Save magnitude and phase as two bands")
-    if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
-        table = page.colormap >> 8 if page.colormap.max() > 255 else page.colormap
-        return table.T.astype(np.uint8)[values[..., 0].astype(np.intp)], 255
-    if page.bitspersample in (1, 2, 4):
-        values = values.astype(np.uint8) * np.uint8(255 // (2**page.bitspersample - 1))
+def _without_alpha(
+    values: np.ndarray, page: Any, on_a_map: bool, from_array: bool
+) -> tuple[np.ndarray, np.ndarray | None]:
+    extras = enumerate(page.extrasamples, values.shape[2] - len(page.extrasamples))
+    tagged = [band for band, kind in extras if kind in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)]
+    if not tagged:
+        return values, None
+    alpha = values[..., tagged[:1]]
+    # Unless told otherwise, GDAL and tifffile tag the last of four bands as alpha, near-infrared included.
+    by_default = values.shape[2] == 4 and page.extrasamples == (EXTRASAMPLE.UNASSALPHA,)
+    if by_default and (on_a_map or (from_array and alpha.min() != alpha.max())):
+        opaque = alpha.max()
+        full = opaque in (0, 1, 255, 32767, 2**page.bitspersample - 1)
+        if not (full and (alpha == opaque).sum() >= (alpha > 0).sum() / 2):
+            return values, None
+    return np.delete(values, tagged, axis=2), alpha
+
+
+def _marked(values: np.ndarray, nodata: str | None) -> np.ndarray:
+    missing = ~np.isfinite(values) if values.dtype.kind == "f" else np.zeros((1, 1, 1), bool)
+    if nodata is None:
+        return missing
+    with np.errstate(over="ignore"):
+        number = float(nodata.replace(",", "."))
+        marked = values == (values.dtype.type(number) if values.dtype.kind == "f" else number)
+    # In an 8-bit colour picture, one band at 0 or 255 is an ordinary colour.
+    return missing | (marked.all(axis=2, keepdims=True) if (values.dtype, values.shape[2]) == (np.uint8, 3) else marked)
+
+
+def _colours(found: Contents) -> tuple[np.ndarray, float]:
+    values = found.values
+    if found.palette is not None:
+        return found.palette[values[..., 0]], 255
+    if found.bits in (1, 2, 4):
+        values = values * np.uint8(255 // (2**found.bits - 1))
     white = 1.0 if values.dtype.kind == "f" else 255 if values.dtype == np.uint8 else 65535
-    if page.photometric == PHOTOMETRIC.MINISWHITE:
-        values = (white - values).astype(values.dtype)
-    elif page.photometric == PHOTOMETRIC.SEPARATED and values.shape[2] >= 4:
+    if found.photometric == PHOTOMETRIC.MINISWHITE and not (found.bits == 1 and found.from_array):
+        return (white - values).astype(values.dtype), white
+    if found.photometric == PHOTOMETRIC.SEPARATED and values.shape[2] >= 4:
         light = white - values.astype(np.float32)
         colour = light[..., :3] * light[..., 3:4] / white
         return (colour if white == 1 else np.rint(colour)).astype(values.dtype), white
-    elif page.photometric in (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB):
-        raise UserError("its colours are in Lab. Save it as RGB")
-    extra = page.extrasamples[-1] if page.extrasamples else None
-    if values.shape[2] in (2, 4) and extra in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA):
-        alpha = values[..., -1]
-        opaque = alpha.max()
-        if not (opaque in (255, white) and ((alpha == 0) | (alpha == opaque)).mean() > 0.5):
-            return values, white  # writers tag any fourth band as alpha; this one is a measurement
-        values = flatten_alpha(values, float(opaque), premultiplied=extra == EXTRASAMPLE.ASSOCALPHA)
     return values, white
 
 
-def _mark_missing(values: np.ndarray, nodata: str | None) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        floats = values.astype(np.float32)
-        missing = ~np.isfinite(floats)
-        if nodata is not None:
-            marked = floats == np.float32(nodata.replace(",", "."))
-            # In an 8-bit picture, one band at 0 or 255 is an ordinary colour.
-            missing |= marked.all(axis=2, keepdims=True) if values.dtype == np.uint8 else marked
-    if not missing.any():
-        return floats if values.dtype.kind == "f" else values
-    floats[missing] = np.nan
-    return floats
+def read(file: BinaryIO, sidecar: bytes | None = None) -> Raster:
+    """What is transparent in a picture is white, as in a PNG. On a map, or in sensor data, it has no data."""
+    found = contents(file, sidecar)
+    (values, white), missing, alpha = _colours(found), found.missing, found.alpha
+    if alpha is not None and not found.on_a_map and values.shape[2] in (1, 3) and _is_picture(values, alpha, white):
+        cover = alpha * (white / 255) if alpha.max() == 255 else alpha
+        values = flatten_alpha(np.dstack([values, cover.astype(values.dtype)]), white, found.premultiplied)
+    elif alpha is not None:
+        missing = missing | (alpha == 0)
+    if values.dtype.kind == "f" or missing.any():
+        with np.errstate(over="ignore"):
+            values = values.astype(np.float32)
+        np.copyto(values, np.nan, where=missing | np.isinf(values))
+    return Raster(values, white)
+
+
+def _is_picture(values: np.ndarray, alpha: np.ndarray, white: float) -> bool:
+    seen = values[alpha[..., 0] > 0]
+    return values.dtype == np.uint8 or (bool(seen.size) and Raster(seen[None], white).kind == "picture")

@@ -1,5 +1,6 @@
 """``xaicore.explain`` and ``xaicore.score``, for any torch classifier."""
 
+import copy
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,7 +15,7 @@ from xaicore import catalog, config
 from xaicore.data.regions import otsu
 from xaicore.engine import metrics
 from xaicore.engine.backbone import Backbone
-from xaicore.engine.models.logits import Logits, refuse_squashed
+from xaicore.engine.models.logits import Logits, ending, from_probabilities, refusal
 from xaicore.engine.scene import Scene
 from xaicore.engine.subject import NO_HEAD, Subject
 from xaicore.errors import UserError, brief, unknown
@@ -22,13 +23,27 @@ from xaicore.records import Explanation, Score
 
 
 def _input(model: nn.Module, x: Tensor | np.ndarray) -> Tensor:
-    x = torch.as_tensor(x).detach()
+    x = (
+        x.detach()
+        if isinstance(x, Tensor)
+        else torch.from_numpy(np.array(x, np.asarray(x).dtype.newbyteorder("="), order="C"))
+    )
     x = x[0] if x.ndim == 4 and len(x) == 1 else x
     if x.ndim != 3 or min(x.shape[1:]) < 2 or not x.is_floating_point():
         raise UserError(f"x must be one C×H×W image of floats, not {x.dtype} of shape {tuple(x.shape)}.")
     if not x.isfinite().all():
         raise UserError("x holds values that are not finite. Replace them, for instance with 0.")
+    x = x.float() if x.element_size() < 4 else x
     return x.to(next((p for p in model.parameters() if p.is_floating_point()), x)).clone()
+
+
+def _in_full_precision(model: nn.Module | torch.export.ExportedProgram) -> nn.Module:
+    """At 16 bits, the small differences that methods live on are lost. Such a model is copied."""
+    model = model.module() if isinstance(model, torch.export.ExportedProgram) else model
+    if not isinstance(model, nn.Module):
+        raise UserError(f"model must be a torch module, not a {type(model).__name__}.")
+    halved = any(weights.is_floating_point() and weights.element_size() < 4 for weights in model.parameters())
+    return copy.deepcopy(model).float() if halved else model
 
 
 @contextmanager
@@ -41,22 +56,26 @@ def _scene(
     layer: str | None,
     needs_logits: bool,
 ) -> Iterator[Scene]:
-    if not isinstance(model, nn.Module):
-        raise UserError(f"model must be a torch module, not a {type(model).__name__}.")
+    model = _in_full_precision(model)
     if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
         raise UserError("seed must be a whole number from 0 to 2**32 - 1.")
     modes = {module: module.training for module in model.modules()}
     try:
         with torch.inference_mode(False):
             x = _input(model, x)
-            backbone = Backbone.sized(Logits(model).eval(), "own", x.device, x[0].numel(), layer=layer)
+            backbone = Backbone.sized(module := Logits(model).eval(), "own", x.device, x[0].numel(), layer=layer)
             try:
                 scene = Scene(backbone, [NO_HEAD], x, int(seed), settings)
-            except RuntimeError as error:
+            except (RuntimeError, AssertionError) as error:
                 raise UserError(f"The model cannot take x of shape {tuple(x.shape)} ({brief(error)}).") from error
             whole = Subject(scene.probe, scene.logits[0]).whole()
-            if needs_logits:
-                backbone.meter.passes += refuse_squashed(torch.from_numpy(whole[None]), backbone.module, x)
+            kind, asked = ending(torch.from_numpy(whole[None]), module, x)
+            backbone.meter.passes += asked
+            if kind and needs_logits:
+                raise refusal(kind)
+            if kind == "probabilities":
+                module.undo = from_probabilities
+                scene = Scene(backbone, [NO_HEAD], x, int(seed), settings)
             if target is not None:
                 if not 0 <= int(target) < len(whole):
                     raise UserError(f"target must be a class from 0 to {len(whole) - 1}, not {target}.")
@@ -90,7 +109,7 @@ def explain(
 
 
 def _plane(values: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
-    plane = np.asarray(values.detach().cpu() if isinstance(values, Tensor) else values, dtype=np.float64)
+    plane = np.asarray(values.detach().cpu().double() if isinstance(values, Tensor) else values, dtype=np.float64)
     if plane.shape != shape or not np.isfinite(plane).all():
         raise UserError(f"{name} must be a {shape[0]}×{shape[1]} array of finite numbers; its shape is {plane.shape}.")
     return plane

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from xaicore.engine.device import batch_size, exact, is_out_of_memory
-from xaicore.errors import UserError
+from xaicore.errors import UserError, brief
 
 T = TypeVar("T")
 
@@ -107,3 +107,24 @@ class Backbone:
             return self.run(torch.tensor(images[part], device=self.device), 0, {last})[last].cpu().numpy()
 
         return np.concatenate(list(self.in_batches(len(images), work)))
+
+    def features_where_possible(self, images: np.ndarray) -> tuple[np.ndarray, dict[int, str]]:
+        """With NaN for each image that the model fails on, and by its index what went wrong."""
+        errors: dict[int, str] = {}
+        try:
+            rows = self.features(images)
+        except Exception:  # anyone's code
+            rows = np.full((len(images), self.features(noise(images.shape[1:])).shape[1]), np.nan, np.float32)
+            for index in range(len(images)):
+                try:
+                    rows[index] = self.features(images[index : index + 1])[0]
+                except Exception as error:
+                    errors[index] = brief(error)
+        bad = np.flatnonzero(~np.isfinite(rows).all(axis=1))
+        rows[bad] = np.nan
+        return rows, {int(index): errors.get(int(index), "its output is not finite") for index in bad}
+
+
+def noise(shape: Sequence[int], count: int = 1) -> np.ndarray:
+    """Images to try a model on. Some models fail on a blank one."""
+    return np.random.default_rng(0).standard_normal((count, *shape), dtype=np.float32)

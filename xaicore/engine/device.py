@@ -3,25 +3,52 @@
 import ctypes
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 import torch
+from filelock import FileLock, Timeout
 
-from xaicore.errors import UserError
+from xaicore.config import cache_folder
+from xaicore.errors import UserError, brief
 
 _BYTES_A_PIXEL = 1500  # what a forward pass of the larger backbones holds at its peak
 
 
-def pick(name: str = "auto") -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    try:
-        device = torch.device(name.lower())
-        torch.ones(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise UserError(f"The device '{name}' cannot be used here. Try --device auto, or cpu.") from error
+def _tried(name: str) -> torch.device:
+    device = torch.device(name.lower())
+    # A card that this build of torch has no code for is listed, and fails only when it computes.
+    (torch.ones(1, device=device) + 1).item()
     return device
+
+
+def pick(name: str = "auto") -> torch.device:
+    best = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    try:
+        return _tried(best if name == "auto" else name)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        if name != "auto":
+            raise UserError(f"The device '{name}' cannot be used here ({brief(error)}). Try --device cpu.") from error
+        print(
+            f"This build of torch cannot use the graphics card ({brief(error)}), so the CPU does the work.", flush=True
+        )
+        return torch.device("cpu")
+
+
+@cache
+def claim(name: str) -> tuple[torch.device, object]:
+    """For a worker: of several GPUs, one that the fewest other workers on this machine have, and the hold on it."""
+    device = pick(name)
+    if device.type != "cuda" or device.index is not None or torch.cuda.device_count() < 2:
+        return device, None
+    (folder := cache_folder() / "gpus").mkdir(parents=True, exist_ok=True)
+    slot = 0
+    while True:
+        with suppress(Timeout):
+            (lock := FileLock(folder / f"{platform.node()}-{slot}.lock", thread_local=False)).acquire(timeout=0)
+            return torch.device("cuda", slot % torch.cuda.device_count()), lock
+        slot += 1
 
 
 def batch_size(device: torch.device, pixels: int) -> int:
@@ -33,8 +60,8 @@ def batch_size(device: torch.device, pixels: int) -> int:
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:
-    # MPS and the CPU raise a plain RuntimeError.
-    return any(words in str(error) for words in ("out of memory", "can't allocate memory"))
+    # MPS and the CPU raise a plain RuntimeError. The last words are those of Windows.
+    return any(words in str(error) for words in ("out of memory", "can't allocate memory", "not enough memory"))
 
 
 @contextmanager

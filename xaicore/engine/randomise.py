@@ -58,7 +58,11 @@ def _fresh(name: str, like: Tensor, rng: np.random.Generator) -> Tensor:
         noise *= math.sqrt((2 if like.ndim > 2 else 1) / like[0].numel())
     else:
         noise = 1 + 0.1 * noise if name == "weight" else (0.02 if name == "bias" else 0.1) * noise
-    return torch.empty_like(like).copy_(noise)
+    return noise
+
+
+def _own_tensors(module: nn.Module, recurse: bool = False) -> Iterator[Tensor]:
+    return chain(module.parameters(recurse), module.buffers(recurse))
 
 
 def _scramble(backbone: Backbone, head: Head, names: list[str], with_head: bool, key: object) -> Scrambled:
@@ -69,16 +73,17 @@ def _scramble(backbone: Backbone, head: Head, names: list[str], with_head: bool,
         new_head = replace(head, weight=weight, bias=np.zeros(len(weight), np.float32))
     if not names:
         return Scrambled(backbone, len(backbone.stages), new_head)
-    # deepcopy takes what it finds in this table, so the copy shares every tensor that stays.
-    table: dict[int, Tensor] = {id(t): t for t in chain(backbone.module.parameters(), backbone.module.buffers())}
-    for module in map(backbone.module.get_submodule, names):
-        for name, weights in module.named_parameters(recurse=False):
-            table[id(weights)] = nn.Parameter(_fresh(name, weights, rng), requires_grad=False)
-        for name, statistic in module.named_buffers(recurse=False):
-            if name in ("running_mean", "running_var"):
-                table[id(statistic)] = torch.full_like(statistic, name == "running_var")
+    changed = {id(t) for name in names for t in _own_tensors(backbone.module.get_submodule(name))}
+    # deepcopy takes what it finds in this table, so the copy shares every tensor that stays. TorchScript copies all.
+    table = {id(t): t for t in _own_tensors(backbone.module, recurse=True) if id(t) not in changed}
     with backbone.lock:
         module = copy.deepcopy(backbone.module, table)
+    for layer in map(module.get_submodule, names):
+        for name, weights in layer.named_parameters(recurse=False):
+            weights.data.copy_(_fresh(name, weights, rng))
+        for name, statistic in layer.named_buffers(recurse=False):
+            if name in ("running_mean", "running_var"):
+                statistic.fill_(name == "running_var")
     return Scrambled(replace(backbone, module=module, memo={}), _first_stage(backbone, names), new_head)
 
 

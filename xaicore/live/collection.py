@@ -21,9 +21,10 @@ from xaicore.config import cache_folder
 from xaicore.data import pixels, previews
 from xaicore.draws import identity
 from xaicore.engine.probe import digest
+from xaicore.engine.subject import apply_head
 from xaicore.errors import UserError
 from xaicore.live import models, superpixels
-from xaicore.records import Classifier, LimeFit, LimeRun, Progress, Sample
+from xaicore.records import Classifier, Head, LimeFit, LimeRun, Progress, Sample
 from xaicore.store.reader import Results
 
 IMAGES = 100
@@ -62,6 +63,21 @@ def _load(file: Path) -> dict[str, np.ndarray]:
     return {}
 
 
+def _keys(classifier: Classifier, head: Head, segmenter: str) -> Callable[[int], str]:
+    """For each class, a name for all that its runs depend on, so that no results file can plant runs for another."""
+    spec, weights = asdict(classifier), [digest(part).hex() for part in (head.weight, head.bias) if part is not None]
+    return lambda label: identity(spec, weights, label, segmenter, superpixels.SAMPLES)
+
+
+def ready(results: Results, classifier: Classifier, segmenter: str) -> set[int]:
+    """The classes on some of whose images LIME has run."""
+    found = {label for key, label, kind in results.lime_classes() if (key, kind) == (classifier.id, segmenter)}
+    if cached := {folder.name for folder in (cache_folder() / "lime").glob("*/")}:
+        key = _keys(classifier, results.heads(classifier.id)[0], segmenter)
+        found |= {label for label in range(len(classifier.classes)) if key(label) in cached}
+    return found
+
+
 class Collection:
     def __init__(self, results: Results, classifier: Classifier, label: int, segmenter: str) -> None:
         self.results, self.classifier, self.label, self.segmenter = results, classifier, label, segmenter
@@ -69,12 +85,11 @@ class Collection:
         names = results.image_names(classifier.id, label)[:IMAGES]
         self.samples = previews.attach(classifier, results.samples(classifier.id, names))
         self._runs = results.lime_runs(classifier.id, segmenter, label)
+        self._answers = results.answers(classifier.id)
 
     @cached_property
     def key(self) -> str:
-        """Of all that a run depends on, so that no results file can plant runs for another."""
-        weights = [digest(part).hex() for part in (self.head.weight, self.head.bias) if part is not None]
-        return identity(asdict(self.classifier), weights, self.label, self.segmenter, superpixels.SAMPLES)
+        return _keys(self.classifier, self.head, self.segmenter)(self.label)
 
     @cached_property
     def _files(self) -> dict[str, Path]:
@@ -95,6 +110,24 @@ class Collection:
     def missing(self) -> list[Sample]:
         runs = self.runs()
         return [sample for sample in self.samples if sample.name not in runs and sample.pixels is not None]
+
+    def answers(self) -> dict[str, int]:
+        """The class that the model gives each image, where that is known."""
+        known = self._answers | {name: run.predicted for name, run in self.runs().items()}
+        return {sample.name: known[sample.name] for sample in self.samples if sample.name in known}
+
+    def unanswered(self) -> list[Sample]:
+        """Those that the model could be asked about."""
+        known, has_weights = self.answers(), self.head.weight is not None
+        return [s for s in self.samples if has_weights and s.name not in known and s.pixels is not None]
+
+    def answer(self, watch: Callable[[], None]) -> None:
+        model, mean, std = self.model(), self.classifier.mean, self.classifier.std
+        while batch := self.unanswered()[:20]:
+            watch()
+            inputs = np.stack([pixels.normalise(s.pixels, mean, std) for s in batch if s.pixels is not None])
+            said = apply_head(self.head, model.backbone.features(inputs)).argmax(axis=1).tolist()
+            self._answers = self._answers | {sample.name: label for sample, label in zip(batch, said, strict=True)}
 
     def model(self) -> models.Model:
         return models.stored(self.classifier, self.head)

@@ -15,8 +15,8 @@ LIMIT = 8
 
 
 class Job:
-    def __init__(self, work: Callable[["Job"], object], patience: float) -> None:
-        self._work, self._patience = work, patience
+    def __init__(self, work: Callable[["Job"], object], patience: float, title: str = "") -> None:
+        self._work, self._patience, self.title = work, patience, title
         self._wanted = self._since = time.monotonic()
         self._stop = threading.Event()
         self.over = threading.Event()
@@ -86,9 +86,17 @@ class Queue:
         with self._lock:
             return self._named.get(name)
 
-    def submit(self, work: Callable[[Job], object], patience: float = float("inf"), name: str = "") -> Job:
+    def ahead_of(self, job: Job) -> Job | None:
+        """The one at work, if this one has to wait for it."""
+        with self._lock:
+            first = next((other for other in self._jobs if not other._stop.is_set()), job)
+            return None if first is job or job not in self._jobs else first
+
+    def submit(
+        self, work: Callable[[Job], object], patience: float = float("inf"), name: str = "", title: str = ""
+    ) -> Job:
         """The job stops by itself once nobody has asked after it for ``patience`` seconds."""
-        job = Job(work, patience)
+        job = Job(work, patience, title)
         with self._lock:
             if sum(not (other.over.is_set() or other._stop.is_set()) for other in self._jobs) >= LIMIT:
                 raise UserError(

@@ -1,5 +1,6 @@
 """Classifiers ready to answer. The few most recent stay loaded, and are shared by all visitors."""
 
+import os
 import threading
 from dataclasses import dataclass
 from functools import lru_cache
@@ -37,7 +38,7 @@ class Model:
 @lru_cache(maxsize=4)
 def _network(name: str, shape: tuple[int, int] | None, device: str) -> pretrained.Network:
     devices.tune_process()
-    where = devices.pick(device)
+    where = devices.pick(os.environ.get("XAIBENCH_DEVICE", device) if device == "auto" else device)
     return pretrained.features(name, *shape, where) if shape else pretrained.imagenet(name, where)
 
 
@@ -69,7 +70,15 @@ def stored(classifier: Classifier, head: Head, device: str = "auto") -> Model:
             f"{classifier.model} is someone's own model, and a results file does not hold its weights. "
             "Its owner can explain images with xaicore.explain."
         )
+    if head.weight is None:
+        raise UserError(
+            "This results file was shared without its images, and so without the head that was trained on them."
+        )
     found = network(classifier.model, (classifier.framing.bands, classifier.framing.size), device)
+    if found.size != classifier.framing.size:
+        raise UserError(
+            f"At {classifier.framing.size} pixels {classifier.model} misses a part of the image. Run the study again."
+        )
     if found.weights != classifier.weights:
         raise UserError(
             f"The weights of {classifier.model} here are not those that this head was trained on. "

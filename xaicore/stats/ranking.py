@@ -20,12 +20,16 @@ class Comparison:
 
     metric: str
     images: int
-    """How many images count, in the seed that has fewest."""
+    """How many images count, in any seed."""
+    fewest: int
+    """The same, in the seed that has fewest."""
     seeds: list[int]
     means: dict[str, np.ndarray]
     """Samples × seeds for each method that has scores, controls included."""
     ranks: dict[str, np.ndarray]
     """Samples × seeds for each ranked method."""
+    losses: list[float]
+    """For each of ``means``, the real sample's as it is ranked: lower is better."""
     by_image: dict[str, dict[str, float]]
     """For each method, the mean over seeds on the images that count."""
     at_chance: dict[str, int]
@@ -54,12 +58,10 @@ class Comparison:
         return bool(self.ranks) and all(map(self.not_above, self.ranks))
 
     def normalised(self, method: str) -> float | None:
-        """1 for the best ranked method."""
-        losses = {name: float(loss(self.metric, self.score(name)[0])) for name in (*self.ranks, method)}
-        best, own = min((losses[name] for name in self.ranks), default=np.nan), losses[method]
-        if catalog.METRICS[self.metric].better == "higher":
-            return own / best if best < 0 else None
-        return 1.0 if own == best else best / own if own > 0 and best >= 0 else None
+        """From 0 for the worst mean to 1 for the best, controls included. None if none can be told from another."""
+        losses = dict(zip(self.means, self.losses, strict=True))
+        best, worst = min(losses.values()), max(losses.values())
+        return (worst - losses[method]) / (worst - best) if worst > best else None
 
 
 @dataclass(frozen=True)
@@ -112,13 +114,18 @@ def _chance(metric: str, methods: list[str], values: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(noise), noise, worst)
 
 
-def _losses(metric: str, means: np.ndarray, by_image: np.ndarray) -> np.ndarray:
-    """From methods × samples × seeds. Where nearer 0 is better, what cannot be told from 0 counts as 0."""
-    losses = loss(metric, means)
-    if catalog.METRICS[metric].better != "zero" or (images := by_image.shape[1]) < 2:
-        return losses
-    reach = stdtrit(images - 1, 0.975) * by_image.std(axis=1, ddof=1) / images**0.5
-    return np.where((np.abs(mean_of_known(means, 2)) <= reach[:, None])[..., None], 0, losses)
+def _reach_of_zero(metric: str, by_image: np.ndarray) -> np.ndarray:
+    """Where nearer 0 is better, for each method the size up to which its mean cannot be told from 0. Else NaN."""
+    images = np.isfinite(by_image).sum(axis=1)
+    if catalog.METRICS[metric].better != "zero":
+        return np.full(len(images), np.nan)
+    variance = mean_of_known((by_image - mean_of_known(by_image, 1)[:, None]) ** 2, 1)
+    return stdtrit(images - 1, 0.975) * np.sqrt(variance / np.maximum(1, images - 1))
+
+
+def _losses(metric: str, means: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """From methods × samples × seeds."""
+    return np.where((np.abs(mean_of_known(means, 2)) <= reach[:, None])[..., None], 0, loss(metric, means))
 
 
 def compare(scores: ScoreArray, only: Sequence[str] | None = None, resamples: int = RESAMPLES) -> dict[str, Comparison]:
@@ -146,14 +153,18 @@ def compare(scores: ScoreArray, only: Sequence[str] | None = None, resamples: in
         with np.errstate(invalid="ignore"):
             means = (sums / sizes).reshape(*used.shape[:2], -1).transpose(0, 2, 1)
         by_image, lacking = mean_of_known(filled, 1), (used & gaps).any(axis=1).sum(axis=1)
-        ranks = shared_ranks(_losses(metric, means[ranked], by_image[ranked][:, images]))
+        reach = _reach_of_zero(metric, by_image)
+        ranks = shared_ranks(_losses(metric, means[ranked], reach[ranked]))
+        overall = _losses(metric, mean_of_known(means[:, :1], 2)[..., None], reach).ravel()
         present = {name: index for index, name in enumerate(scores.methods) if used[index].any()}
         found[metric] = Comparison(
             metric,
+            int(images.sum()),
             int(common[seeds].sum(axis=1).min()),
             list(compress(scores.seeds, seeds)),
             {name: means[index] for name, index in present.items()},
             dict(zip(compress(scores.methods, ranked), ranks, strict=True)),
+            [float(overall[index]) for index in present.values()],
             {
                 name: dict(compress(zip(scores.images, by_image[index].tolist(), strict=True), used[index].any(axis=0)))
                 for name, index in present.items()
@@ -189,7 +200,7 @@ def decide(
     overall = np.average([ranks(compared[m]) for m in metrics], axis=0, weights=[weights[m] for m in metrics]).round(9)
     order = np.argsort(overall[:, 0], kind="stable")
     first = (shared_ranks(overall[:, 1:]) == 1).mean(axis=1)
-    images = min(compared[metric].images for metric in metrics)
+    images = min(compared[metric].fewest for metric in metrics)
     missing = [metric for metric in wanted if metric not in metrics]
     needed, leader = needed_share(images, doubt), order[0]
     won = first[leader] >= needed and images >= LEAST_IMAGES and not missing and len(methods) > 1

@@ -13,15 +13,17 @@ TABLES = ("meta", "classifiers", "heads", "images", "pictures", "studies", "expl
 _CONVOLUTIONAL = re.compile(
     "res(net|next|2net)|convnext|efficientnet|mobilenet|vgg|densenet|regnet|inception|xception|focalnet"
 )
-_PLAIN_TRANSFORMER = re.compile(r"(?:vit|deit3?|beit(?:v2)?|eva(?:02)?)_\w*?patch(\d+)")
+_PLAIN_TRANSFORMER = re.compile(r"(?:vit|deit3?)_\w*?patch(\d+)")
 
 
 def _layer_verified(classifier: Classifier) -> bool:
-    """Some versions that wrote format 1 took a transformer's CAM from the wrong layer, and stored only its grid."""
-    name = classifier.model.partition(" (")[0]  # without the checkpoint
+    """Only the layer's grid was stored. Some versions took a transformer's CAM from the wrong layer, and all of them
+    stretched it over pixels that a model with patches had dropped."""
+    name, size = classifier.model.partition(" (")[0], classifier.framing.size  # without the checkpoint
     if patch := _PLAIN_TRANSFORMER.match("vit_patch16" if name == "vit" else name):
-        return classifier.grid == classifier.framing.size // int(patch[1])
-    return ":" not in name and "vit" not in name and bool(_CONVOLUTIONAL.search(name))
+        return classifier.grid == size / int(patch[1]) and "gap" not in name
+    whole = size % 32 == 0 or not name.startswith(("convnext", "focalnet"))
+    return whole and ":" not in name and "vit" not in name and bool(_CONVOLUTIONAL.search(name))
 
 
 def _added(connection: duckdb.DuckDBPyConnection, database: str) -> dict[str, dict[str, str]]:

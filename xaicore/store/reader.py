@@ -1,11 +1,14 @@
 """Reading a results file, whoever made it."""
 
 import json
+import os
+import shutil
 import threading
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import duckdb
@@ -20,6 +23,8 @@ from xaicore.store import codec, format1, schema
 
 SHIPPED = Path(__file__).parents[1] / "shipped" / "results.duckdb"
 DEFAULT = Path("results.duckdb")
+HOLDING_BLOCKS = os.name == "nt"
+"""Windows does not replace a file that is open."""
 
 
 def choose(given: Path | None) -> Path:
@@ -37,14 +42,18 @@ class Results:
 
     def __init__(self, path: Path, connection: duckdb.DuckDBPyConnection | None = None) -> None:
         self.path, self.stamp = path, stamp(path)
+        self._copy: TemporaryDirectory[str] | None = None
         self._lock = threading.RLock()
         if connection is None and not path.is_file():
             raise UserError(f"There is no results file {path}. Check the name, or make one with 'xaibench run'.")
         foreign = UserError(f"{path} is not an XAI Bench results file, or is damaged. Name another with --results.")
         try:
-            self.connection = connection or schema.attach(path, read_only=True)
+            source = path if connection else self._readable(path)
+            self.connection = connection or schema.attach(source, read_only=True)
+        except OSError as error:
+            raise UserError(f"Cannot read {path}: {error.strerror}.") from error
         except duckdb.Error as error:
-            if "set lock" in str(error):
+            if schema.is_locked(error):
                 raise UserError(f"Another program has {path} open for writing. Close it there.") from error
             raise foreign from error
         # A view in a table's place would be SQL of the file's own.
@@ -64,12 +73,21 @@ class Results:
                 if connection:
                     format1.upgrade(connection)
                 else:
-                    self.close()
-                    self.connection = schema.attach(path, read_only=True, name="old")
+                    self.connection.close()
+                    self.connection = schema.attach(source, read_only=True, name="old")
                     format1.present(self.connection)
+
+    def _readable(self, path: Path) -> Path:
+        """A copy, where holding the file itself would keep a run from replacing it, or DuckDB cannot name it."""
+        if schema.can_name(path, writing=False) and not (HOLDING_BLOCKS and path != SHIPPED.absolute()):
+            return path
+        self._copy = TemporaryDirectory(prefix="xaibench-", ignore_cleanup_errors=True)
+        return shutil.copyfile(path, Path(self._copy.name, "copy"))
 
     def close(self) -> None:
         self.connection.close()
+        if self._copy:
+            self._copy.cleanup()
 
     def __enter__(self) -> Self:
         return self
@@ -139,6 +157,21 @@ class Results:
             """SELECT classifier, avg(accuracy) AS mean, stddev_samp(accuracy) AS deviation, count(*) AS seeds,
             min(train_images) AS train_images, min(test_images) AS test_images FROM file.heads GROUP BY 1"""
         ).set_index("classifier")
+
+    def has_answers(self, classifier: str) -> bool:
+        return bool(self.rows("SELECT 1 FROM file.answers WHERE classifier = ?", classifier))
+
+    def answers(self, classifier: str) -> dict[str, int]:
+        """The class that the first seed gives each image, as far as the file tells."""
+        query = """SELECT image, any_value(target) FROM file.explanations JOIN file.studies s ON s.id = study
+            WHERE classifier = ? AND seed = 0 GROUP BY image"""
+        found = dict(self.rows(query, classifier))
+        with self.reading():
+            for (blob,) in self.rows("SELECT predicted FROM file.answers WHERE classifier = ?", classifier):
+                predicted = codec.unpack(blob).tolist()
+                names = self.rows("SELECT position, name FROM file.images WHERE classifier = ?", classifier)
+                found |= {name: predicted[at] for at, name in names if at < len(predicted) and predicted[at] >= 0}
+        return found
 
     def image_names(self, classifier: str, label: int | None = None) -> list[str]:
         """Held-out images, in the order in which studies take them."""
@@ -210,7 +243,7 @@ class Results:
         return ScoreArray(axes[0], axes[1], axes[2], axes[3], values, tried)
 
     def scores(self, study: str, image: str | None = None) -> pd.DataFrame:
-        query = """SELECT seed, image, method, metric, value, reason FROM file.cells
+        query = """SELECT seed, image, method, metric, value, reason, failed FROM file.cells
             WHERE study = ? AND coalesce(image = ?, true) ORDER BY image, seed, method, metric"""
         return self._frame(query, study, image)
 

@@ -1,5 +1,6 @@
 """The tables and the documented views, and connections that cannot reach outside a file."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ TABLES = {
     "meta": "key TEXT, value TEXT",
     "classifiers": "id TEXT, dataset TEXT, model TEXT, spec TEXT",
     "heads": "classifier TEXT, seed INT, weight BLOB, bias BLOB, accuracy DOUBLE, train_images INT, test_images INT",
+    "answers": "classifier TEXT, predicted BLOB",
     "images": "classifier TEXT, position INT, name TEXT, label INT, key TEXT, picture TEXT, region BLOB",
     "pictures": "id TEXT, pixels BLOB",
     "studies": "id TEXT, name TEXT, classifier TEXT, seeds INT, settings TEXT, recipe TEXT, provenance TEXT, "
@@ -67,6 +69,17 @@ _VIEWS = {
 }
 
 
+def can_name(path: Path, writing: bool) -> bool:
+    """DuckDB takes paths in UTF-8 only, and looks for the log of one with a ? as if it were a web address."""
+    name = os.fsencode(path.absolute())
+    return name.decode(errors="replace").encode() == name and not (writing and b"?" in name)
+
+
+def is_locked(error: Exception) -> bool:
+    """The last two are the words of Windows."""
+    return any(words in str(error) for words in ("set lock", "used by another process", "already open in"))
+
+
 def attach(path: Path, read_only: bool, name: str = "file") -> duckdb.DuckDBPyConnection:
     """A connection that has ``path`` as the database ``name``, and can touch no other file or host."""
     connection = duckdb.connect(
@@ -80,7 +93,9 @@ def attach(path: Path, read_only: bool, name: str = "file") -> duckdb.DuckDBPyCo
     if not read_only and not path.exists():
         options = "STORAGE_VERSION 'v1.2.0', BLOCK_SIZE 16384"
     try:
-        connection.execute(f"ATTACH {quoted(str(path))} AS {name} (TYPE duckdb{', ' * bool(options)}{options})")
+        connection.execute(
+            f"ATTACH {quoted(os.fsencode(path).decode())} AS {name} (TYPE duckdb{', ' * bool(options)}{options})"
+        )
         if name != "file":
             connection.execute("ATTACH ':memory:' AS file")
         connection.execute("SET enable_external_access = false; SET enable_progress_bar = false")

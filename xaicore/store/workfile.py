@@ -11,11 +11,14 @@ from typing import Self
 import duckdb
 from filelock import FileLock, Timeout
 
+from xaicore.config import cache_folder
+from xaicore.draws import identity
 from xaicore.errors import UserError, brief
 from xaicore.store import outcomes, schema
 from xaicore.store.reader import SHIPPED, Results, stamp
 
 _PUBLISH_SECONDS = 5
+_TRIES = 50
 
 
 class WorkFile:
@@ -26,6 +29,8 @@ class WorkFile:
         if self.path == SHIPPED.resolve():
             raise UserError("The shipped results are not written to. Copy the file, and name the copy.")
         self._work, self._spare = self._beside("work"), self._beside("work.copy")
+        if not schema.can_name(self._work, writing=True):
+            self._work = cache_folder().absolute() / "work" / identity(str(self.path))
         self._dirty, self._due = False, 0.0
 
     def _beside(self, suffix: str) -> Path:
@@ -45,7 +50,8 @@ class WorkFile:
         if self.path.exists():
             Results(self.path).close()
         with ExitStack() as stack, self._writing():
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            for folder in (self.path.parent, self._work.parent):
+                folder.mkdir(parents=True, exist_ok=True)
             try:
                 stack.enter_context(FileLock(self._beside("lock"), timeout=0))
             except Timeout as error:
@@ -73,7 +79,9 @@ class WorkFile:
         try:
             self._open()
         except (UserError, duckdb.Error) as error:
-            if any(words in str(error) for words in ("No space", "too large", "set lock")):
+            if schema.is_locked(error) or any(
+                words in str(error) for words in ("No space", "enough space", "too large")
+            ):
                 raise
             return False
         self._dirty = stamp(self.path) in self.read.meta("follows").split("|")
@@ -84,8 +92,7 @@ class WorkFile:
     def _start(self) -> None:
         self._remove()
         if self.path.exists():
-            shutil.copyfile(self.path, self._spare)
-            self._spare.replace(self._work)
+            shutil.copyfile(self.path, Path(f"{self._work}.copy")).replace(self._work)
         else:
             with schema.attach(self._work, read_only=False) as connection:
                 schema.create(connection)
@@ -98,7 +105,7 @@ class WorkFile:
             connection.execute("INSERT INTO file.meta VALUES ('follows', ?)", ["|".join(stamps)])
 
     def _remove(self) -> None:
-        for leftover in (self._work, self._beside("work.wal"), self._spare):
+        for leftover in (self._work, Path(f"{self._work}.wal"), Path(f"{self._work}.copy"), self._spare):
             leftover.unlink(missing_ok=True)
 
     @contextmanager
@@ -142,10 +149,23 @@ class WorkFile:
             finally:
                 self._open()
             self._follow(stamp(self.path), stamp(self._spare))
-            self._spare.replace(self.path)
+            self._dirty = not self._replace(patient=not when_due)
             self._follow(stamp(self.path))
-        self._dirty = False
         self._due = time.monotonic() + max(_PUBLISH_SECONDS, 20 * (time.monotonic() - started))
+
+    def _replace(self, patient: bool) -> bool:
+        """On Windows, not while anyone has the file open. A dashboard has, for as long as it takes to copy it."""
+        for _ in range(_TRIES if patient else 1):
+            with suppress(PermissionError):
+                self._spare.replace(self.path)
+                return True
+            time.sleep(0.1)
+        if patient:
+            raise UserError(
+                f"Cannot replace {self.path}. If another program has it open, close it there and give the same "
+                "command again: finished work is kept."
+            )
+        return False
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         with self._release:

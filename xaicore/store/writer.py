@@ -50,6 +50,11 @@ class Writer(WorkFile):
                 put(connection, "classifiers", 0, [_spec(classifier)])
             put(connection, "heads", 2, rows)
 
+    def add_answers(self, classifier: str, predicted: np.ndarray) -> None:
+        """The first seed's class for each position in the test order, or −1."""
+        with self.change() as connection:
+            put(connection, "answers", 1, [(classifier, codec.pack(predicted.astype(np.int32)))])
+
     def add_images(self, classifier: str, samples: Mapping[int, Sample]) -> None:
         """By position in the test order. Classifiers that see the same pixels share one copy."""
         images, pictures = [], {}

@@ -1,6 +1,8 @@
 """The charts of a study. A method has the same colour in all of them, and a name or shape beside it."""
 
-from collections.abc import Sequence
+import json
+import textwrap
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import altair as alt
@@ -70,53 +72,52 @@ def verdict(found: Recommendation) -> Chart:
 def radar(analysis: Analysis, ranking: Ranking) -> Chart:
     """Rank 1 is outermost."""
     frame = tables.mean_ranks(analysis).dropna(axis=1)
-    methods, count = list(frame.index), len(frame)
-    angles = dict(zip(frame.columns, np.linspace(0, 2 * np.pi, len(frame.columns), endpoint=False), strict=True))
-    closed = [*angles, *list(angles)[:1]]
-
-    def at(metric: str, rank: float) -> dict[str, float]:
-        radius = (count + 1 - rank) / count
-        return {"x": radius * np.sin(angles[metric]), "y": radius * np.cos(angles[metric])}
-
-    def plot(rows: list[dict[str, Any]]) -> Chart:
-        x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=(-1.36, 1.36), nice=False))
-        y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=(-1.18, 1.18), nice=False))
-        return alt.Chart(pd.DataFrame(rows)).encode(x=x, y=y)
-
-    ranks = range(1, count + 1)
-    web = [
-        {**at(metric, rank), "line": f"ring {rank}", "step": step}
-        for rank in ranks
-        for step, metric in enumerate(closed)
+    methods, count, spokes = list(frame.index), len(frame), [catalog.METRICS[metric].label for metric in frame.columns]
+    # The chart's data are the ranks alone, which is what "Show data" lists. Its places are worked out from them.
+    rows = [
+        (catalog.label(name), spoke, round(rank, 2))
+        for name in methods
+        for spoke, rank in zip(spokes, frame.loc[name], strict=True)
     ]
-    web += [{**at(metric, rank), "line": metric, "step": rank} for metric in angles for rank in (1, count + 1)]
-    outlines = plot(
-        [
-            {**at(metric, rank), "step": step, "Method": catalog.label(name), "Rank": round(rank, 2)}
-            | {"Quality": catalog.METRICS[metric].question, "leads": name == ranking.leader}
-            for name in methods
-            for step, metric in enumerate(closed)
-            for rank in [frame.at[name, metric]]
-        ]
-    )
+    ranks = alt.Chart(pd.DataFrame(rows, columns=["Method", "Quality", "Rank"]))
+    corners = ranks.transform_aggregate(rows="count()", groupby=["Quality"])
+
+    def plot(chart: Chart, rank: str, closed: bool = False) -> Chart:
+        """``rank`` is an expression. A ``closed`` line comes back to its first corner."""
+        step = f"indexof({json.dumps(spokes)}, datum.Quality)"
+        steps = f"{step} == 0 && {json.dumps(closed)} ? [0, {len(spokes)}] : [{step}]"
+        radius, angle = f"({count + 1} - ({rank})) / {count}", f"2 * PI * datum.step / {len(spokes)}"
+        x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=(-1.42, 1.42), nice=False))
+        y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=(-1.22, 1.22), nice=False))
+        stepped = chart.transform_calculate(step=steps).transform_flatten(["step"])
+        return stepped.transform_calculate(x=f"{radius} * sin({angle})", y=f"{radius} * cos({angle})").encode(x=x, y=y)
+
+    def at_ranks(places: Iterable[int]) -> Chart:
+        return corners.transform_calculate(ring=json.dumps(list(places))).transform_flatten(["ring"])
+
+    web: dict[str, Any] = {"color": _INK, "opacity": 0.3, "strokeWidth": 1, "aria": False}
+    rings = plot(at_ranks(range(1, count + 1)), "datum.ring", closed=True).mark_line(**web)
+    rays = plot(at_ranks((1, count + 1)), "datum.ring").mark_line(**web)
+    outside = f"1 - {count} * (0.11 + 0.2 * abs(sin(2 * PI * datum.step / {len(spokes)})))"
     legend = alt.Legend(orient="bottom", title=None, columns=3, symbolOpacity=1, labelLimit=105)
     shapes = alt.Scale(domain=[catalog.label(name) for name in methods], range=_SHAPES)
     picked = alt.selection_point(name="picked", fields=["Method"], bind="legend")
     faded = alt.when(picked).then(alt.value(0.95)).otherwise(alt.value(0.1))
-    names = [
-        {**at(metric, 1 - count * (0.11 + 0.16 * abs(np.sin(angle)))), "text": catalog.METRICS[metric].label}
-        for metric, angle in angles.items()
-    ]
-    best = [{**at(closed[0], 1), "text": "rank 1"}]
     return alt.layer(
-        plot(web).mark_line(color=_INK, opacity=0.3, strokeWidth=1, aria=False).encode(detail="line:N", order="step:Q"),
-        outlines.mark_line(strokeJoin="round", aria=False).encode(
+        rings.encode(detail="ring:N", order="step:Q"),
+        rays.encode(detail="Quality:N", order="ring:Q"),
+        plot(ranks, "datum.Rank", closed=True)
+        .mark_line(strokeJoin="round", aria=False)
+        .encode(
             _colour(methods, legend),
             order="step:Q",
             opacity=faded,
-            strokeWidth=alt.when(alt.datum.leads).then(alt.value(4)).otherwise(alt.value(1.6)),
+            strokeWidth=alt.when(alt.datum.Method == catalog.label(ranking.leader))
+            .then(alt.value(4))
+            .otherwise(alt.value(1.6)),
         ),
-        outlines.mark_point(filled=True, size=70)
+        plot(ranks, "datum.Rank")
+        .mark_point(filled=True, size=70)
         .encode(
             _colour(methods, legend),
             alt.Shape("Method:N", scale=shapes, legend=legend),
@@ -124,8 +125,10 @@ def radar(analysis: Analysis, ranking: Ranking) -> Chart:
             tooltip=["Method:N", "Quality:N", "Rank:Q"],
         )
         .add_params(picked),
-        plot(names).mark_text(color=_INK, fontSize=12, fontWeight="bold").encode(text="text:N"),
-        plot(best).mark_text(color=_INK, fontSize=10, align="left", dx=7).encode(text="text:N"),
+        plot(corners, outside).mark_text(color=_INK, fontSize=12, fontWeight="bold").encode(text="Quality:N"),
+        plot(corners, "1")
+        .transform_filter("datum.step == 0")
+        .mark_text(color=_INK, fontSize=10, align="left", dx=7, text="rank 1"),
     ).properties(
         width=360,
         height=365,
@@ -212,6 +215,12 @@ def bands(shares: dict[str, np.ndarray], names: Sequence[str]) -> Chart:
         )
         .properties(width=560, height=60 + 12 * len(names) * max(2, len(shares)))
     )
+
+
+def titled(chart: Chart, title: str, lines: Sequence[str]) -> Chart:
+    below = [part for line in lines for part in textwrap.wrap(line, 64)]
+    heading = alt.Title(title, subtitle=below, anchor="start", subtitleColor="#555", offset=12)
+    return chart.properties(title=heading, autosize=alt.AutoSizeParams(type="pad"))
 
 
 def svg(chart: Chart) -> str:

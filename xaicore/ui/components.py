@@ -8,8 +8,12 @@ import streamlit as st
 from xaicore.ui.markup import asset
 
 _HTML = {
+    "address": "",
+    "hold": "",
     "tiles": '<div class="tiles"></div>',
-    "patches": '<canvas class="patches" role="img" aria-label="Superpixels: click to switch off or on"></canvas>',
+    "patches": '<canvas class="patches" tabindex="0" role="application" aria-label="Superpixels. Click one, or '
+    'choose it with the arrow keys and press Space, to switch it off or on."></canvas>'
+    '<p class="told" role="status"></p>',
     "cover": '<canvas class="cover" role="img" aria-label="What the model saw: drag to cover a part"></canvas>',
 }
 
@@ -17,11 +21,11 @@ _HTML = {
 @st.cache_resource(show_spinner=False)
 def _registered(name: str) -> Any:
     return st.components.v2.component(
-        f"xaibench_{name}", html=_HTML[name], css=asset("components.css"), js=asset(f"{name}.js")
+        f"xaibench_{name}", html=_HTML[name] or None, css=asset("components.css"), js=asset(f"{name}.js")
     )
 
 
-def mount(name: str, data: dict[str, Any], received: Callable[[dict[str, Any]], None]) -> None:
+def mount(name: str, data: dict[str, Any], received: Callable[[dict[str, Any]], None] = lambda value: None) -> None:
     def changed() -> None:
         if value := st.session_state[name].get("sent"):
             received(value)

@@ -70,9 +70,8 @@ def show(results: Results, analysis: Analysis, order: Sequence[str], bands: Sequ
             score = wording.number(next(iter(scores.values())))
             frame.say(f"This method scores {score} on all {len(scores)} images, so none is best or worst.")
             return
-        every = analysis.scores.best_first(method, metric, _SEED)  # a small file lacks the maps of some
-        titles = {image: f"{place} of {len(every)}" for place, image in enumerate(every, 1)}
-        titles |= {every[-1]: "Worst", every[0]: "Best"} if every else {}
+        titles = {image: f"{place} of {len(order)}" for place, image in enumerate(order, 1)}
+        titles |= {order[-1]: "Worst", order[0]: "Best"} if order else {}
         count = min(_EACH_END, (len(order) + 1) // 2)
         for place in dict.fromkeys([*range(count), *range(len(order) - count, len(order))]):
             image = order[place]
@@ -89,5 +88,6 @@ def show(results: Results, analysis: Analysis, order: Sequence[str], bands: Sequ
             )
         st.html(markup.figures(parts, "pairs" if metric == "cause" else "medium"))
         runs = " Scores and heatmaps are the first training run's." * (len(analysis.scores.seeds) > 1)
-        told = f"{wording.direction(metric).capitalize()}.{runs} Click a heatmap to open that image below."
+        among = f" These are of the {len(order)} images whose heatmaps this file keeps." * (len(order) < len(scores))
+        told = f"{wording.direction(metric).capitalize()}.{runs}{among} Click a heatmap to open that image below."
         frame.say(told if parts else "This method has no such score on any image that has heatmaps.", "note")

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from xaicore.records import StoredStudy
 from xaicore.store import reader
 from xaicore.store.codec import without_folders
 from xaicore.store.reader import Results
-from xaicore.ui import markup, state
+from xaicore.ui import downloads, markup, state
 from xaicore.verdict.analysis import Analysis, analyse
 
 PAGES = {
@@ -76,17 +76,23 @@ def analysis(results: Results, study: StoredStudy, only: Sequence[str] | None) -
     return _analysis(results, study, (str(results.path), results.stamp, study.id), only)
 
 
-@st.fragment(run_every=5)
-def _follow(path: Path, stamp: str) -> None:
-    if reader.stamp(path) != stamp:
-        st.rerun()
+def redraw_when(due: Callable[[], bool], seconds: float) -> None:
+    """Look every so often, and draw the page again once it is due."""
+
+    @st.fragment(run_every=seconds)
+    def look() -> None:
+        if due():
+            st.rerun()
+
+    look()
 
 
 @contextmanager
 def page(name: str, lead: str = "", follow: bool = True) -> Iterator[Results]:
     """``follow`` redraws the page when a run in progress publishes more."""
     admit()
-    state.sync(name)
+    state.enter(name)
+    downloads.forget()
     st.set_page_config(page_title=f"{PAGES[name]} · XAI Bench")
     st.html(f"<style>{markup.asset('style.css')}{markup.asset('page.css')}</style>")
     st.title(PAGES[name], anchor=False)
@@ -96,7 +102,7 @@ def page(name: str, lead: str = "", follow: bool = True) -> Iterator[Results]:
     path = reader.choose(Path(given) if given else None)
     stamp = reader.stamp(path)
     if follow and not is_shipped(path):
-        _follow(path, stamp)
+        redraw_when(lambda: reader.stamp(path) != stamp, 5)
     try:
         yield _open(path, stamp)
     except UserError as error:

@@ -91,13 +91,8 @@ class Exhibit:
         return parts
 
 
-def exhibit(
-    results: Results, study: StoredStudy, image: str, shown: Sequence[int] = (), images: bool = True
-) -> Exhibit:
+def exhibit(results: Results, study: StoredStudy, image: str, shown: Sequence[int] = ()) -> Exhibit:
     sample, rows = results.samples(study.classifier.id, [image])[0], results.maps(study.id, image)
-    if not images:
-        bare = Sample(sample.name, sample.label, sample.key, None)
-        return Exhibit(study, bare, [row for row in rows if row.method != "edges"], None)
     sample = previews.attach(study.classifier, [sample])[0]
     picture = None if sample.pixels is None else drawing.picture(sample.pixels, study.classifier.look, shown)
     return Exhibit(study, sample, rows, picture)
@@ -124,4 +119,4 @@ def scores(results: Results, shown: Exhibit, seed: int) -> Table:
         f"This one image, at {shown.study.classifier.framing.size} pixels, in training run {seed + 1}. "
         f"The controls show what a useless map scores. {reasons}"
     )
-    return Table("image-scores", caption, header, rows, frame)
+    return Table("image-scores", caption, header, rows, frame.drop(columns="image"))

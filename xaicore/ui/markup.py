@@ -1,8 +1,6 @@
 """HTML for pages and the report. Every text is escaped, so a class or file name stays text."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,6 +10,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from xaicore import catalog, drawing
+from xaicore.ui.spreadsheet import as_csv, readable
 
 ASSETS = Path(__file__).with_name("assets")
 
@@ -59,11 +58,11 @@ class Table:
             '<thead><tr>{}</tr></thead><tbody>{}</tbody></table></div><p class="xb-note">{}</p>'
         ).format(" xb-prose" * self.prose, self.name, head, body, self.caption)
 
-    def csv(self) -> bytes:
+    def csv(self, facts: Mapping[str, str] | None = None) -> bytes:
         if self.numbers is not None:
-            return as_csv(self.numbers)
+            return as_csv(readable(self.numbers), facts, self.caption)
         texts = [[_entry(entry).in_full() for entry in row] for row in (self.header, *self.rows)]
-        return as_csv(pd.DataFrame(texts[1:], columns=texts[0]))
+        return as_csv(pd.DataFrame(texts[1:], columns=texts[0]), facts, self.caption)
 
 
 def _entry(entry: object) -> Entry:
@@ -82,21 +81,6 @@ def _cell(tag: str, given: object, label: str = "") -> Markup:
 
 def method_entry(name: str) -> Entry:
     return Entry(catalog.label(name), colour=catalog.method(name).colour)
-
-
-def as_csv(frame: pd.DataFrame) -> bytes:
-    """With a byte-order mark for Excel, and an apostrophe before any text that it would run as a formula."""
-
-    def safe(value: object) -> object:
-        if isinstance(value, str):
-            return (
-                "'" + value if value.lstrip().startswith(("=", "+", "-", "@")) or value[:1] in ("\t", "\r") else value
-            )
-        return "" if pd.isna(value) else value
-
-    text = io.StringIO()
-    csv.writer(text).writerows(map(safe, row) for row in (frame.columns, *frame.itertuples(index=False)))
-    return text.getvalue().encode("utf-8-sig")
 
 
 def paragraph(text: str, kind: str = "text") -> Markup:

@@ -107,7 +107,7 @@ def scores(analysis: Analysis) -> Table:
         rows.append([name, *cells, _same_best(metric, ours, theirs), _COMPARABLE[metric]])
         numbers += [(metric, *row) for row in zip(_COLUMNS, ours, theirs, strict=True)]
     caption = f"UC Merced under ConvNeXt: our scores above the paper's Table 2. Ours: {wording.extent(analysis)}"
-    frame = pd.DataFrame(numbers, columns=["metric", "method", "ours", "paper"])
+    frame = pd.DataFrame(numbers, columns=["metric", "method", "value", "in_the_paper"])
     return Table(
         "paper-scores",
         caption,

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from xaicore import catalog
 from xaicore.errors import UserError
 from xaicore.records import StoredStudy
+from xaicore.store.clearance import Clearance, clearance
 from xaicore.store.reader import Results
 from xaicore.ui import charts, gallery, glossary, markup, pasted, tables, verdict_tables, wording
 from xaicore.verdict import advice, scorecard, words
@@ -29,6 +30,7 @@ def _section(
     results: Results, analysis: Analysis, weights: Weights, images: bool, near: Sequence[Analysis] | None
 ) -> dict[str, Any]:
     """``near`` is given for the first study alone, which gets its variations too."""
+    images = clearance(analysis.study.classifier, images) == Clearance.IMAGES
     told, found, ranking = advice.tell(analysis), analysis.recommendation, analysis.decide(weights)
     section: dict[str, Any] = {
         "name": wording.study_name(analysis.study),
@@ -45,7 +47,7 @@ def _section(
         if near is not None and found.to_use:
             section["holds"] = verdict_tables.holds(analysis, found, near).html()
     else:
-        section["commands"] = advice.commands(analysis.study)
+        section["commands"] = advice.commands(analysis.study) if images else ["xaibench run … --metrics cause removal"]
     if analysis.weights():
         section["scorecard"] = markup.verdict(*scorecard.tell(analysis, weights), kind="scorecard")
         section["scores"] = tables.scores(analysis, catalog.RANKED).html()
@@ -54,8 +56,8 @@ def _section(
         section["ranks"] = tables.ranks(analysis, ranking).html()
         if near is not None and len(ranking.overall) > 1:
             section["first_place"] = tables.holds(analysis, ranking, weights, near).html()
-    for image in list(results.pictured(analysis.study.id))[:_EXAMPLES]:
-        shown = gallery.exhibit(results, analysis.study, image, images=images)
+    for image in list(results.pictured(analysis.study.id))[: _EXAMPLES * images]:
+        shown = gallery.exhibit(results, analysis.study, image)
         if not shown.seeds:
             continue
         section["bare"] = shown.picture is None

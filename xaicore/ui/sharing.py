@@ -1,81 +1,90 @@
-"""The buttons that hand the findings on.
-
-A button makes its file from what was true when it was last drawn, and a click can come before the next drawing.
-So leaving out the images has buttons of its own, and what is typed is read from a record that changes at once.
-"""
+"""The buttons that hand the findings on. Each sends the studies that are named above it, and no other."""
 
 import tempfile
 import threading
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from xaicore import catalog
 from xaicore.records import StoredStudy
 from xaicore.store import export
 from xaicore.store.reader import Results
-from xaicore.ui import frame, markup, report, widgets, wording
+from xaicore.ui import components, downloads, frame, report, spreadsheet, state, widgets, wording
 from xaicore.verdict.analysis import Analysis
+from xaicore.verdict.words import joined
 
 _ONE_AT_A_TIME = threading.Lock()
 
 
-def _copy(results: Results, images: bool) -> bytes:
+def _copy(results: Results, studies: Sequence[StoredStudy], images: bool) -> bytes:
     with _ONE_AT_A_TIME, tempfile.TemporaryDirectory() as folder:
-        export.export(results, Path(folder, "copy"), images)
+        export.export(results, Path(folder, "copy"), images, studies=studies)
         return Path(folder, "copy").read_bytes()
 
 
-def _covered(results: Results, shown: StoredStudy) -> list[StoredStudy]:
-    """The study on the page first. Someone's own images or model never ride along with a report on other data."""
-    others = [
-        study
-        for study in results.studies(scored=True)
-        if study.classifier.dataset == shown.classifier.dataset
-        or (study.classifier.dataset in catalog.DATASETS and not study.classifier.own)
-    ]
-    return sorted(others, key=lambda study: study.id != shown.id)
-
-
 def _typed() -> dict[str, str]:
-    latest: dict[str, str] = st.session_state.setdefault("report", {})
+    """The title and the note. They stay out of the address, and outlast a visit to another page."""
+    typed: dict[str, str] = st.session_state.setdefault("typed", {"report-title": "", "report-note": ""})
 
-    def keep(name: str) -> None:
-        latest[name] = st.session_state[f"report-{name}"]
+    def keep(key: str) -> None:
+        typed[key] = st.session_state[key]
 
     with st.container(horizontal=True):
-        for name, label, hint, most, width in (
-            ("title", "Title of the report", report.TITLE, 200, 380),
-            ("note", "Your note", "Optional", 2000, 520),
+        for key, label, hint, most, width in (
+            ("report-title", "Title of the report", report.TITLE, 200, 380),
+            ("report-note", "Your note", "Optional", 2000, 520),
         ):
-            tie: dict[str, Any] = {"key": f"report-{name}", "on_change": partial(keep, name)}
-            latest[name] = st.text_input(label, placeholder=hint, max_chars=most, width=width, **tie)
-    return latest
+            st.session_state.setdefault(key, typed[key])
+            tie: dict[str, Any] = {"key": key, "on_change": partial(keep, key)}
+            typed[key] = st.text_input(label, placeholder=hint, max_chars=most, width=width, **tie)
+    return dict(typed)
+
+
+def _studies(results: Results, shown: StoredStudy) -> list[StoredStudy]:
+    others = {study.id: study for study in results.studies(scored=True) if study.id != shown.id}
+    if not others:
+        return [shown]
+    words = {key: wording.study_name(study) for key, study in others.items()}
+    more = state.several(
+        "Add other studies", "send", list(others), [], words.__getitem__, placeholder="None", width=916
+    )
+    return [shown, *(others[key] for key in more)]
 
 
 def show(results: Results, analysis: Analysis) -> None:
-    weights, only, studies = widgets.weights(), widgets.only(), _covered(results, analysis.study)
-    typed = _typed()
+    weights, only, shown = widgets.weights(), widgets.only(), analysis.study
+    typed, studies, facts = _typed(), _studies(results, shown), downloads.topic().facts
 
-    def written(images: bool) -> str:
+    def written(images: bool) -> bytes:
         with _ONE_AT_A_TIME:
-            return report.render(results, studies, weights, only, typed["title"], typed["note"], images)
+            page = report.render(results, studies, weights, only, typed["report-title"], typed["report-note"], images)
+        return page.encode(errors="replace")
 
-    with st.container(horizontal=True):
-        widgets.download("Save report", "report.html", partial(written, True), type="primary")
-        widgets.download("Whole results file", "results.duckdb", partial(_copy, results, True), type="secondary")
-        widgets.download(
-            "Every score (CSV)",
-            "all-scores.csv",
-            lambda: markup.as_csv(results.scores(analysis.study.id)),
-            type="secondary",
+    def scores(images: bool) -> bytes:
+        every = results.scores(shown.id) if images else export.numbered_scores(results, shown)
+        return spreadsheet.as_csv(spreadsheet.readable(every), facts)
+
+    frame.say(f"The report and the results file hold only: {joined(map(wording.study_name, studies))}.", "note")
+    with st.container(key="sending"):
+        with st.container(horizontal=True):
+            downloads.button("Save report", "report.html", partial(written, True), type="primary")
+            for label, name, make in (
+                ("Results file", "results.duckdb", partial(_copy, results, studies, True)),
+                ("Every score (CSV)", "all-scores.csv", partial(scores, True)),
+            ):
+                downloads.button(label, name, make, type="secondary")
+        frame.say(
+            "For images that may not leave the building, these keep the scores and the names of the dataset, its "
+            "classes and the model. They hold no picture or heatmap of your images, and number them."
         )
-    frame.say(f"The report covers: {'; '.join(map(wording.study_name, studies))}.", "note")
-    frame.say("For images that may not leave the building, these keep only the heatmaps and the scores:")
-    with st.container(horizontal=True):
-        widgets.download("Report without images", "report-no-images.html", partial(written, False), type="secondary")
-        widgets.download(
-            "Results file without images", "results-no-images.duckdb", partial(_copy, results, False), type="secondary"
-        )
+        with st.container(horizontal=True):
+            for label, name, make in (
+                ("Report without images", "report-no-images.html", partial(written, False)),
+                ("Results file without images", "results-no-images.duckdb", partial(_copy, results, studies, False)),
+                ("Scores without images (CSV)", "scores-no-images.csv", partial(scores, False)),
+            ):
+                downloads.button(label, name, make, type="secondary")
+    components.mount("hold", {"typed": typed})

@@ -1,16 +1,21 @@
-"""The reader's choices, kept in the address so that a copied link opens the same view."""
+"""The reader's choices.
+
+They live in the session. Each change is written to the address, so that a copied link opens the same view. The
+address is read only on entering a page and when the browser reports Back or Forward, since at any other time it
+may lag behind a click.
+"""
 
 import math
-import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 import streamlit as st
 
+from xaicore.ui import components
+
 T = TypeVar("T")
 
-_LAG_SECONDS = 3
 _CARRIED = ("key", "study", "methods", "weights")
 """These follow the reader from page to page."""
 
@@ -19,17 +24,22 @@ def _view() -> dict[str, str]:
     return st.session_state.setdefault("view", {})
 
 
-def sync(page: str) -> None:
-    """Take the view from the address, unless a widget has just changed it and the address lags behind."""
-    view, address = _view(), st.query_params.to_dict()
-    touched = time.monotonic() < st.session_state.get("touched", -math.inf) + _LAG_SECONDS
+def _show(view: dict[str, str]) -> None:
+    st.session_state["view"] = view
+    st.query_params.from_dict(view)
+
+
+def _went_back(sent: dict[str, Any]) -> None:
+    if sent["at"] != st.session_state.get("seen"):
+        st.session_state["seen"] = sent["at"]
+        _show({name: value for name in ("key",) if (value := get(name))} | dict(parse_qsl(sent["search"].lstrip("?"))))
+
+
+def enter(page: str) -> None:
     if st.session_state.get("page") != page:
-        view = {name: view[name] for name in _CARRIED if name in view} | address
-    elif not touched and address:
-        view = address
-    st.session_state.update(view=view, page=page)
-    if view != address:
-        st.query_params.from_dict(view)
+        st.session_state["page"] = page
+        _show({name: value for name in _CARRIED if (value := get(name))} | st.query_params.to_dict())
+    components.mount("address", {"seen": st.session_state.get("seen", 0), "page": page}, _went_back)
 
 
 def get(name: str, default: str = "") -> str:
@@ -39,8 +49,7 @@ def get(name: str, default: str = "") -> str:
 def put(**values: object) -> None:
     """None and the empty text remove a choice."""
     view = _view() | {name: "" if value is None else str(value) for name, value in values.items()}
-    st.session_state.update(view={name: value for name, value in view.items() if value}, touched=time.monotonic())
-    st.query_params.from_dict(_view())
+    _show({name: value for name, value in view.items() if value})
 
 
 def link(page: str, **values: object) -> str:

@@ -66,8 +66,6 @@ def ranks(analysis: Analysis, ranking: Ranking, link: Linker = unlinked) -> Tabl
         for name, overall in ranking.overall.items()
     ]
     numbers = frame.assign(overall=pd.Series(ranking.overall)).reset_index(names="method")
-    numbers["extent"] = wording.extent(analysis)
-    numbers["weights"] = " ".join(f"{metric}={weight:g}" for metric, weight in ranking.weights.items())
     caption = (
         f"Mean rank; 1 is best and {count} worst. {scorecard.weighting(ranking.weights)} {wording.extent(analysis)}"
     )
@@ -99,7 +97,9 @@ def scores(
             text = wording.number(share if normalised else score) + (f" {_MARKS[weak[0]]}" if weak else "")
             shade = _rank(each.ranks[method][0].mean(), len(each.ranks)).shade if method in each.ranks else 0
             row.append(Entry(text, spread, shade, link(method, each.metric)))
-            numbers.append((method, each.metric, score, low, high, share, each.images, " ".join(weak)))
+            numbers.append(
+                (method, each.metric, score, low, high, share, each.images, ", ".join(map(catalog.label, weak)))
+            )
         rows.append(row)
     header = [
         _heading(
@@ -110,7 +110,7 @@ def scores(
         for e in compared
     ]
     what = (
-        "Each score against the best method's"
+        "Each score on a scale from the worst in its column (0) to the best (1)"
         if normalised
         else "Mean scores, with the range that holds 95% of redraws of the images"
     )
@@ -118,7 +118,7 @@ def scores(
         f"{what}. Controls are maps that explain nothing, and take no rank. {_MARKS['random']} is not clearly better "
         f"than Random. {_MARKS['edges']} beats Random, but not clearly Edges. {wording.extent(analysis, metrics)}"
     )
-    columns = ["method", "metric", "score", "low", "high", "normalised", "images", "not_better_than"]
+    columns = ["method", "metric", "value", "low", "high", "from_worst_to_best", "images", "not_better_than"]
     return Table(name, caption, ["Method", *header], rows, pd.DataFrame(numbers, columns=columns))
 
 
@@ -192,10 +192,10 @@ def across(analyses: Sequence[Analysis], weights: Weights) -> Table:
         )
         numbers.append(
             {
-                "study": analysis.study.address,
+                "study": wording.study_name(analysis.study),
                 "extent": counts,
                 **ranking.overall,
-                "winner": ranking.winner,
+                "clear_winner": ranking.winner and catalog.label(ranking.winner),
             }
         )
     header = ["Study", *map(method_entry, methods), "How sure"]
@@ -238,4 +238,5 @@ def accuracy(results: Results) -> Table:
     ]
     header = ["Images", "Classifier", "Pixels", "Accuracy, %", "Training runs", "Trained on", "Tested on"]
     caption = "The share of test images classified correctly, ± one standard deviation over training runs."
-    return Table("accuracy", caption, header, rows, frame)
+    numbers = frame.rename(columns={"mean": "accuracy", "seeds": "training_runs"})
+    return Table("accuracy", caption, header, rows, numbers)

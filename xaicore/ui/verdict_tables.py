@@ -36,7 +36,7 @@ def scores(analysis: Analysis, found: Recommendation, link: Linker = unlinked) -
         "Pictures",
     ]
     caption = f"Higher is better, and noise scores 0. {wording.tested(analysis, found)}"
-    columns = ["method", "status", "score", "low", "high", *catalog.TESTS, "pictures"]
+    columns = ["method", "status", "value", "low", "high", *catalog.TESTS, "pictures"]
     return Table("verdict-scores", caption, header, rows, pd.DataFrame(numbers, columns=columns))
 
 

@@ -1,6 +1,7 @@
 """Pieces that several pages use."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -10,7 +11,7 @@ from xaicore.data import fetch, locate
 from xaicore.errors import UserError
 from xaicore.records import Classifier, StoredStudy
 from xaicore.store.reader import Results
-from xaicore.ui import charts, frame, state, wording
+from xaicore.ui import charts, downloads, frame, state, wording
 from xaicore.ui.markup import Table
 from xaicore.verdict import advice, scorecard
 from xaicore.verdict.analysis import Analysis
@@ -18,26 +19,23 @@ from xaicore.verdict.analysis import Analysis
 WEIGHTS = range(6)
 
 
-def download(label: str, name: str, make: Callable[[], bytes | str], **more: Any) -> None:
-    """The file is made when it is asked for."""
-    style: dict[str, Any] = {"type": "tertiary", "icon": ":material/download:"} | more
-    st.download_button(label, make, name, key=f"download-{name}", on_click="ignore", **style)
-
-
-def table(shown: Table) -> None:
+def table(shown: Table, general: bool = False) -> None:
+    """A ``general`` table is not about the page's topic alone."""
     with st.container(gap=None):
         st.html(shown.html())
-        download("CSV", f"{shown.name}.csv", shown.csv)
+        downloads.button("CSV", f"{shown.name}.csv", partial(shown.csv, downloads.topic(general).facts), general)
 
 
-def chart(drawn: charts.Chart, name: str, note: str = "", width: Any = "stretch", **more: Any) -> Any:
-    with st.container(gap=None):
+def chart(drawn: charts.Chart, name: str, title: str, note: str = "", width: Any = "stretch", **more: Any) -> Any:
+    """The ``title`` is for the downloaded picture, which has no page around it."""
+    lines = [downloads.topic().words, note]
+    with st.container(gap=None, key=name):
         event = st.altair_chart(drawn, width=width, **more)
         if note:
             frame.say(note, "note")
         with st.container(horizontal=True):
-            download("SVG", f"{name}.svg", lambda: charts.svg(drawn))
-            download("PNG", f"{name}.png", lambda: charts.png(drawn))
+            downloads.button("SVG", f"{name}.svg", lambda: charts.svg(charts.titled(drawn, title, lines)))
+            downloads.button("PNG", f"{name}.png", lambda: charts.png(charts.titled(drawn, title, lines)))
     return event
 
 
@@ -53,9 +51,18 @@ def pick_study(
     by_address = {study.address: study for study in studies}
     words = {address: wording.study_name(study) for address, study in by_address.items()}
     first = default.address if default else None
-    return by_address[
-        state.select("Images and classifier", "study", list(words), first, words.__getitem__, resets, width=380)
-    ]
+    chosen = state.select(
+        "Images and classifier", "study", list(words), first, words.__getitem__, ("send", *resets), width=380
+    )
+    downloads.about(by_address[chosen].classifier, Study=by_address[chosen].name)
+    return by_address[chosen]
+
+
+def note_unknown_study(shown: StoredStudy) -> None:
+    with st.container():
+        if (asked := state.get("study")) not in ("", shown.address):
+            told = f"The link asks for the study “{asked[:200]}”, which this results file has no scores of."
+            frame.say(f"{told} This is {wording.study_name(shown)} instead.", "warning")
 
 
 def only() -> tuple[str, ...] | None:
@@ -72,8 +79,10 @@ def pick_analysis(results: Results) -> Analysis:
             {"all": "All methods", "paper": "The paper's five"},
             help="The published study that this benchmark follows did not include Responsibility. See How it works.",
         )
-    analysis = frame.analysis(results, study, only())
-    frame.say(wording.subject(analysis), "note")
+        analysis = frame.analysis(results, study, only())
+        with st.container(width=460):
+            frame.say(wording.subject(analysis), "note")
+    note_unknown_study(study)
     return analysis
 
 

@@ -24,8 +24,7 @@ Donors = Mapping[int, Sequence[Callable[[], np.ndarray]]]
 
 _SIDE = 0.37  # of the image's side, when a piece is tried
 _DONORS_A_PICTURE = 20
-_IMAGES_FOR_SCALE, _PIECES_FOR_BAR = 48, 10
-_LOWEST_BAR, _HIGHEST_BAR = 0.04, 0.2  # of the scale
+_IMAGES_FOR_SCALE = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +58,6 @@ class Pool:
         self.labels = sorted(donors)
         self.contrast = len(donors) == 2
         self.head = contrast_head(head, self.labels, len(classifier.classes)) if self.contrast else head
-        self.blank = np.array(classifier.mean, np.float32)
         side = round(_SIDE * classifier.framing.size)
         margin = (classifier.framing.size - side) // 2
         self._trial = Region(Square(margin, margin, side), random_outline(side, generator("trial")))
@@ -68,43 +66,31 @@ class Pool:
     def logits(self, images: Sequence[np.ndarray]) -> np.ndarray:
         self.watch()
         inputs = np.stack([pixels.normalise(image, self.classifier.mean, self.classifier.std) for image in images])
-        return apply_head(self.head, self.backbone.features(inputs))
-
-    def _lift(self, count: int, image: Callable[[int, int], np.ndarray]) -> float:
-        """How much higher a class's logit typically is on the images made from its own donors than on others."""
-        labels = self.labels[:: -(-len(self.labels) // count)]
-        groups = (range(min(len(self.donors[label]), count // len(labels))) for label in labels)
-        logits = (self.logits([image(label, at) for at in group]) for label, group in zip(labels, groups, strict=True))
-        means = np.stack([mean_of_known(rows[:, labels], 0) for rows in logits])
-        others = (means.sum(axis=0) - means.diagonal()) / (len(labels) - 1)
-        # Under the contrast, the other class's images push down just as far, which a plain host does not.
-        return float(np.median(means.diagonal() - others)) / (2 if self.contrast else 1)
+        return apply_head(self.head, self.backbone.features_where_possible(inputs)[0])
 
     @cached_property
     def scale(self) -> float:
-        """What a whole image does for its class."""
-        return self._lift(_IMAGES_FOR_SCALE, lambda label, index: self.donors[label][index]())
+        """How much higher a class's logit typically is on its own images than on others."""
+        labels = self.labels[:: -(-len(self.labels) // _IMAGES_FOR_SCALE)]
+        groups = (self.donors[label][: _IMAGES_FOR_SCALE // len(labels)] for label in labels)
+        means = np.stack([mean_of_known(self.logits([load() for load in group])[:, labels], 0) for group in groups])
+        others = mean_of_known(np.where(np.eye(len(labels)), np.nan, means), 0)
+        # Under the contrast, the other class's images push down just as far, which an undecided host does not.
+        return float(np.nanmedian(means.diagonal() - others)) / (2 if self.contrast else 1)
 
-    @cached_property
-    def bar(self) -> float:
-        """What a piece must do for its class: half of what a typical one does on the blank image, within limits.
-
-        A fixed share of the scale would be out of reach under a model that averages its evidence over the image.
-        """
-        typical = self._lift(_PIECES_FOR_BAR, lambda label, index: self._on_blank(self._piece(label, index)))
-        return float(np.clip(typical / 2, _LOWEST_BAR * self.scale, _HIGHEST_BAR * self.scale))
-
-    def _on_blank(self, piece: Piece) -> np.ndarray:
-        """There, a piece cannot work by covering something."""
-        return piece.on(np.broadcast_to(self.blank, piece.donor.shape), self._trial)
+    def _ground(self, label: int, index: int) -> np.ndarray:
+        """Another class's image to try pieces on. On a blank one, many a fine-tuned model sees nothing."""
+        rng = generator("ground", label, index)
+        others = self.donors[rng.choice([other for other in self.labels if other != label])]
+        return others[int(rng.integers(len(others)))]()
 
     def _piece(self, label: int, index: int) -> Piece:
         donor = self.donors[label][index]()
         if (label, index) not in self._squares:
-            self._squares[label, index] = self._strongest(label, donor)
+            self._squares[label, index] = self._strongest(label, donor, self._ground(label, index))
         return Piece(label, donor, self._squares[label, index])
 
-    def _strongest(self, label: int, donor: np.ndarray) -> Square:
+    def _strongest(self, label: int, donor: np.ndarray, ground: np.ndarray) -> Square:
         """A coarse search, with two views from further off, then a finer one."""
         size, side, step = len(donor), self._trial.square.side, self._trial.square.top
         logit_of: dict[Square, float] = {}
@@ -112,7 +98,7 @@ class Pool:
         def best_after(squares: list[Square]) -> Square:
             inside = (square.within(size) for square in squares)
             if new := [square for square in dict.fromkeys(inside) if square not in logit_of]:
-                logits = self.logits([self._on_blank(Piece(label, donor, square)) for square in new])
+                logits = self.logits([Piece(label, donor, square).on(ground, self._trial) for square in new])
                 logit_of.update(zip(new, np.nan_to_num(logits[:, label], nan=-np.inf), strict=True))
             return max(logit_of, key=logit_of.__getitem__)
 

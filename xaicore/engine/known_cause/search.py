@@ -1,8 +1,10 @@
 """Pasting two pieces on a host until the model confirms that each is the cause of its own class."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from heapq import nlargest
 from itertools import islice, permutations
+from operator import itemgetter
 
 import numpy as np
 from scipy import ndimage
@@ -12,12 +14,16 @@ from xaicore.data.pixels import as_float
 from xaicore.draws import generator
 from xaicore.engine.known_cause.pool import Piece, Pool
 from xaicore.records import PastedPicture, Sample
+from xaicore.stats.scores import mean_of_known
 
 SIDES = (0.28, 0.46)
 """Of the square around a piece, as shares of the image's side."""
+BARS = np.geomspace(0.25, 0.06, 16)
+"""How far a piece must lift its class, as shares of the pool's scale. The bar falls with each layout tried, since
+a model that averages its evidence over the image gives a piece little more than its share of the area."""
 MARGIN = 3
 """A piece must lift its class by this many times what the other piece does."""
-_LAYOUTS, _FIRST_PIECES, _PAIRS_A_LAYOUT = 16, 4, 3
+_FIRST_PIECES, _PAIRS_A_LAYOUT = 4, 3
 _IN_PLACE_EVERY = 3  # layouts
 _UNDECIDED = 0.1  # of the scale
 
@@ -34,45 +40,55 @@ def layout(side: int, rng: np.random.Generator) -> tuple[Region, Region]:
 
 def _undecided(pool: Pool, host: np.ndarray) -> np.ndarray:
     """The host blurred, and then faded to blank, until it speaks for neither class, or as little as it can."""
-    values = np.where(np.isnan(as_float(host)), pool.blank, as_float(host))
+    blank = np.array(pool.classifier.mean, np.float32)
+    values = np.where(np.isnan(as_float(host)), blank, as_float(host))
     steps = [ndimage.gaussian_filter(values, len(host) / parts, axes=(0, 1)) for parts in (48, 24, 12, 6, 3)]
-    steps += [steps[-1] + (pool.blank - steps[-1]) * share for share in (0.5, 1)]
+    steps += [steps[-1] + (blank - steps[-1]) * share for share in (0.5, 1)]
     if host.dtype == np.uint8:
         steps = [np.rint(step.clip(0, 1) * 255).astype(np.uint8) for step in steps]
     leans = np.abs(pool.logits(steps)[:, pool.labels[0]])
     return steps[int(np.maximum(leans, _UNDECIDED * pool.scale).argmin())]
 
 
-def _confirmed(
+def _candidates(
     pool: Pool, host: np.ndarray, ground: np.ndarray, pieces: Sequence[Piece], regions: Sequence[Region]
-) -> PastedPicture | None:
-    """The likeliest pairs of pieces in these two regions. ``ground`` is the host's logits."""
-    bar, labels = pool.bar, [piece.label for piece in pieces]
+) -> Iterator[tuple[float, PastedPicture]]:
+    """The likeliest pairs of pieces in these regions, each with its smaller lift. ``ground``: the host's logits."""
+    labels = np.array([piece.label for piece in pieces])
     alone = [pool.logits([piece.on(host, region) for piece in pieces]) for region in regions]
 
-    def promise(pair: tuple[int, ...]) -> float:
-        """The smaller lift, less what the other piece would take from it."""
-        lifts = np.stack([alone[slot][index] - ground for slot, index in enumerate(pair)])[:, [labels[i] for i in pair]]
-        return float(np.minimum(lifts.diagonal(), bar + lifts.diagonal() - MARGIN * lifts[::-1].diagonal()).min())
+    def worth(slot: int, index: int) -> float:
+        """Its lift over the host, and over other classes' pieces in that place. Merely covering the host is none."""
+        label = labels[index]
+        covered = mean_of_known(alone[slot][labels != label, label], 0)
+        return float(alone[slot][index, label] - np.maximum(ground[label], covered))
 
-    pairs = [(a, b) for a, b in permutations(range(len(pieces)), 2) if labels[a] != labels[b] and promise((a, b)) > 0]
-    for first, second in sorted(pairs, key=promise, reverse=True)[:_PAIRS_A_LAYOUT]:
-        classes = labels[first], labels[second]
-        picture = pieces[second].on(pieces[first].on(host, regions[0]), regions[1])
+    worths = [[worth(slot, index) for index in range(len(pieces))] for slot in (0, 1)]
+
+    def promise(pair: tuple[int, ...]) -> float:
+        """The smaller worth, or less if a piece lifts the other's class too."""
+        lifts = np.stack([alone[slot][index] - ground for slot, index in enumerate(pair)])[:, labels[list(pair)]]
+        apart = 2 * lifts.diagonal() - MARGIN * lifts[::-1].diagonal()
+        return float(np.min([*apart, worths[0][pair[0]], worths[1][pair[1]]]))
+
+    pairs = {(a, b): promise((a, b)) for a, b in permutations(range(len(pieces)), 2) if labels[a] != labels[b]}
+    likely = [pair for pair in pairs if pairs[pair] >= BARS[-1] * pool.scale]
+    for first, second in sorted(likely, key=pairs.__getitem__, reverse=True)[:_PAIRS_A_LAYOUT]:
+        classes = int(labels[first]), int(labels[second])
+        pixels = pieces[second].on(pieces[first].on(host, regions[0]), regions[1])
         # With the host's pixels back under one piece, the other is left alone. Rows are pieces, columns classes.
-        drops = (pool.logits([picture]) - np.stack([alone[1][second], alone[0][first]]))[:, classes]
-        own, crossed = drops.diagonal(), drops[::-1].diagonal()
-        if (own >= bar).all() and (own >= MARGIN * crossed).all():
+        drops = (pool.logits([pixels]) - np.stack([alone[1][second], alone[0][first]]))[:, classes]
+        own, crossed = drops.diagonal().tolist(), drops[::-1].diagonal()
+        if (own >= MARGIN * crossed).all():
             numbers = np.zeros(host.shape[:2], np.uint8)
             for number, region in enumerate(regions, 1):
                 numbers[region.square.window][region.outline] = number
-            area = float(np.mean(numbers > 0)) / 2
-            return PastedPicture(classes, pool.contrast, area, (float(own[0]), float(own[1])), picture, numbers)
-    return None
+            found = PastedPicture(classes, pool.contrast, float(np.mean(numbers > 0)) / 2, tuple(own), pixels, numbers)
+            yield min(*own, worths[0][first], worths[1][second]), found
 
 
 def picture(pool: Pool, sample: Sample, position: int) -> PastedPicture | None:
-    """The first that the model confirms, if any. It depends on the host and the pool alone."""
+    """The strongest seen by the time that one clears the bar, if any does. It depends on host and pool alone."""
     assert sample.pixels is not None
     if len(pool.labels) < 2 or not pool.scale > 0:
         return None
@@ -84,9 +100,12 @@ def picture(pool: Pool, sample: Sample, position: int) -> PastedPicture | None:
         labels = [label for label in labels if label != excluded or len(labels) == 2]
     dealt = pool.deal(labels, position)
     pieces = list(islice(dealt, _FIRST_PIECES - 1))
-    for turn in range(_LAYOUTS):
+    best: list[tuple[float, PastedPicture]] = []
+    for turn, bar in enumerate(BARS, 1):
         pieces += islice(dealt, 1)
-        in_place = [replace(piece, square=None) for piece in pieces] * (turn % _IN_PLACE_EVERY == _IN_PLACE_EVERY - 1)
-        if found := _confirmed(pool, host, ground, pieces + in_place, layout(len(host), rng)):
-            return found
+        in_place = [replace(piece, square=None) for piece in pieces] * (turn % _IN_PLACE_EVERY == 0)
+        tried = _candidates(pool, host, ground, pieces + in_place, layout(len(host), rng))
+        best = nlargest(1, [*best, *tried], key=itemgetter(0))
+        if best and best[0][0] >= bar * pool.scale:
+            return best[0][1]
     return None

@@ -5,7 +5,7 @@ from captum.attr import LayerGradientXActivation
 from torch import Tensor
 from torch.nn import functional
 
-from xaicore.engine.models.layers import as_grid, spatial_layer
+from xaicore.engine.models.layers import as_grid, layout, spatial_layer
 from xaicore.engine.subject import Subject
 from xaicore.errors import NotApplicable, brief
 from xaicore.records import Attribution
@@ -26,12 +26,17 @@ def layer_terms(subject: Subject) -> tuple[Tensor, Tensor]:
                 raise
             raise NotApplicable(f"The model gives no gradients at that layer ({brief(error)}).") from error
     assert isinstance(gradients, Tensor)
-    grids = [as_grid(values.detach(), subject.shape) for values in (seen[0], gradients)]
+    grids = [as_grid(values.detach(), layout(backbone, subject.x)) for values in (seen[0], gradients)]
     assert grids[0] is not None and grids[1] is not None
     return grids[0].cpu().double(), grids[1].cpu().double()
 
 
-def enlarged(cells: Tensor, shape: tuple[int, int]) -> Attribution:
-    """Each cell's value is spread over its pixels, so that sums over regions keep their meaning."""
-    smooth = functional.interpolate(cells[None, None], shape, mode="bilinear")[0, 0]
-    return Attribution((smooth * torch.numel(cells) / torch.numel(smooth)).numpy())
+def enlarged(cells: Tensor, subject: Subject) -> Attribution:
+    """Each cell's value is spread over its own pixels, so that sums over regions keep their meaning."""
+    extent = layout(subject.probe.backbone, subject.x).extent(cells.shape)
+    smooth = functional.interpolate(cells[None, None], extent, mode="bilinear")[0, 0]
+    smooth = smooth * torch.numel(cells) / torch.numel(smooth)
+    # Pixels that the model drops get 0, and what it pads is cut off.
+    return Attribution(
+        functional.pad(smooth, (0, subject.shape[1] - extent[1], 0, subject.shape[0] - extent[0])).numpy()
+    )

@@ -9,4 +9,4 @@ from xaicore.records import Attribution
 def explain(subject: Subject, settings: Options, seed: int) -> Attribution:
     activations, gradients = layer_terms(subject)
     weights = gradients.mean(dim=(1, 2), keepdim=True)
-    return enlarged((weights * activations).sum(dim=0).relu(), subject.shape)
+    return enlarged((weights * activations).sum(dim=0).relu(), subject)

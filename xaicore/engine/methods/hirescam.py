@@ -8,4 +8,4 @@ from xaicore.records import Attribution
 
 def explain(subject: Subject, settings: Options, seed: int) -> Attribution:
     activations, gradients = layer_terms(subject)
-    return enlarged((gradients * activations).sum(dim=0), subject.shape)
+    return enlarged((gradients * activations).sum(dim=0), subject)

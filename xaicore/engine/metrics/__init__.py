@@ -5,7 +5,6 @@ about to ask for, so that those of many cells can go through the model in one ba
 """
 
 from collections.abc import Generator, Sequence
-from contextlib import suppress
 from importlib import import_module
 
 import numpy as np
@@ -48,6 +47,10 @@ def score_together(probe: Probe, jobs: Sequence[tuple[str, Case, Options]]) -> l
                 outcomes[index] = error
             del running[index]
         if announced:
-            with suppress(RuntimeError, ValueError):  # the job at fault meets it again when it asks
+            try:
                 probe.features(np.concatenate(announced))
+            except Stopped:
+                raise
+            except Exception:  # the job at fault meets it again when it asks
+                continue
     return [outcomes[index] for index in range(len(jobs))]

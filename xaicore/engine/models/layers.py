@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from functools import partial
-from math import ceil, prod
-from typing import NamedTuple
+from itertools import product
+from math import ceil, floor, log2, prod
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +18,7 @@ from xaicore.errors import NotApplicable, unknown
 # A transformer's last block gives a zero map, since only its class token is read; its input does not.
 _BEFORE_ATTENTION = ("norm1", "ln_1", "layernorm_before")
 OWN_PREFIX = "model."
+_MOST_PREFIX_TOKENS = 16
 
 
 class _Layer(NamedTuple):
@@ -27,16 +30,74 @@ class _Layer(NamedTuple):
     """Its output has the image's two sides as dimensions."""
 
 
-def as_grid(output: Tensor, shape: tuple[int, int]) -> Tensor | None:
+@dataclass(frozen=True)
+class Layout:
+    """How a model divides one image."""
+
+    shape: tuple[int, int]
+    grids: tuple[tuple[int, ...], ...] = ()
+    """Of its convolutions, from which its tokens come."""
+    patch: int = 0
+    """The side of the patches that its first layer cuts, if it cuts any."""
+    drops: int = 0
+    """The same, if pixels that fill no patch are then left out."""
+
+    def token_grid(self, tokens: int) -> tuple[int, int]:
+        """A known grid, halved as often as need be, that leaves only a few class tokens. Else by the image's shape."""
+        halved = {
+            (rounded(rows / 2**times), rounded(columns / 2**times))
+            for rows, columns in self.grids
+            for times in range(max(rows, columns).bit_length())
+            for rounded in (floor, ceil)
+        }
+        if known := [grid for grid in halved if 0 <= tokens - prod(grid) <= min(_MOST_PREFIX_TOKENS, prod(grid))]:
+            return max(known, key=prod)
+        aspect = self.shape[0] / self.shape[1]
+        columns = int((tokens / aspect) ** 0.5 + 1e-6)
+        return round(columns * aspect), columns
+
+    def extent(self, grid: Sequence[int]) -> tuple[int, ...]:
+        """The pixels that these cells span from the top left: more if the model pads, and fewer if it drops some."""
+        if not self.patch:
+            return self.shape
+        cell = self.patch * 2 ** max(0, round(log2(max(self.grids[0]) / max(grid))))
+        spans = tuple(cells * cell for cells in grid)
+        return spans if all(abs(a - b) < cell for a, b in zip(spans, self.shape, strict=True)) else self.shape
+
+
+def layout(backbone: Backbone, x: Tensor) -> Layout:
+    if "layout" not in backbone.memo:
+        seen: list[tuple[nn.Conv2d, torch.Size, torch.Size]] = []
+
+        def note(module: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+            seen.append((module, inputs[0].shape[-2:], output.shape[-2:]))
+
+        with backbone.working(1), torch.no_grad(), ExitStack() as hooks:
+            for module in (module for module in backbone.module.modules() if isinstance(module, nn.Conv2d)):
+                hooks.enter_context(module.register_forward_hook(note))
+            backbone.module(x[None].clone())
+        found = Layout((x.shape[1], x.shape[2]), tuple(dict.fromkeys(tuple(grid) for *_, grid in seen)))
+        for first, given, _ in seen[:1]:
+            side, resized = (
+                first.stride[0],
+                any(not 0 <= a - b < first.stride[0] for a, b in zip(given, x.shape[1:], strict=True)),
+            )
+            if side > 1 and (*first.kernel_size, *first.stride, *first.padding) == (side,) * 4 + (0, 0) and not resized:
+                found = replace(found, patch=side, drops=side * any(length % side for length in given))
+        backbone.memo["layout"] = found
+    return backbone.memo["layout"]
+
+
+def as_grid(output: Tensor, divided: Layout) -> Tensor | None:
     """channels×h×w from one image's activations, with channels first, last, or as tokens."""
     if output.ndim == 3 and output.shape[1] == 1:  # torch's transformers put the batch second
         output = output.transpose(0, 1)
     if len(output) != 1:  # windows or patches, stacked as if they were images
         return None
-    values, aspect = output[0], shape[0] / shape[1]
+    values, shape = output[0], divided.shape
+    aspect = shape[0] / shape[1]
     if values.ndim == 2:
-        columns = int((len(values) / aspect) ** 0.5 + 1e-6)
-        rows = round(columns * aspect)
+        rows, columns = divided.token_grid(len(values))
         if not 1 < rows * columns <= len(values):
             return None
         return values[-rows * columns :].T.reshape(-1, rows, columns)  # class tokens come first
@@ -56,7 +117,7 @@ def _trace(backbone: Backbone, x: Tensor) -> list[_Layer]:
     calls: Counter[str] = Counter()
     grids: list[tuple[str, int, tuple[int, ...]]] = []
     take_tokens: set[str] = set()
-    learned = False
+    learned, divided = False, layout(backbone, x)
 
     def note(name: str, module: nn.Module, inputs: tuple[object, ...], output: object) -> None:
         nonlocal learned
@@ -65,7 +126,7 @@ def _trace(backbone: Backbone, x: Tensor) -> list[_Layer]:
         if inputs and isinstance(inputs[0], Tensor) and inputs[0].ndim == 3:
             take_tokens.add(f"{name}.")
         if learned and isinstance(output, Tensor) and output.ndim in (3, 4):
-            grid = as_grid(output, (x.shape[1], x.shape[2]))
+            grid = as_grid(output, divided)
             grids.extend([] if grid is None else [(name, output.ndim, tuple(grid.shape))])
 
     with backbone.working(1), torch.no_grad(), ExitStack() as hooks:
@@ -81,13 +142,17 @@ def _trace(backbone: Backbone, x: Tensor) -> list[_Layer]:
     ]
 
 
-def _heeded(backbone: Backbone, x: Tensor, layers: Sequence[_Layer]) -> list[_Layer]:
-    """Those whose cells still have a bearing on the output. There are none if the model gives no gradients."""
-    names: set[str] = set()
+def _heeded(backbone: Backbone, x: Tensor, layers: Sequence[_Layer]) -> dict[_Layer, bool]:
+    """Those whose cells still have a bearing on the output, and whether that is only by their mean.
+
+    There are none if the model gives no gradients.
+    """
+    averaged: dict[str, bool] = {}
+    divided = layout(backbone, x)
 
     def note(name: str, gradient: Tensor) -> None:
-        if (grid := as_grid(gradient, (x.shape[1], x.shape[2]))) is not None and grid.any():
-            names.add(name)
+        if (grid := as_grid(gradient, divided)) is not None and grid.any():
+            averaged[name] = bool((grid == grid[:, :1, :1]).all())
 
     def watch(name: str, module: nn.Module, inputs: object, output: Tensor) -> None:
         if output.requires_grad:
@@ -99,7 +164,7 @@ def _heeded(backbone: Backbone, x: Tensor, layers: Sequence[_Layer]) -> list[_La
             module = backbone.module.get_submodule(layer.name)
             hooks.enter_context(module.register_forward_hook(partial(watch, layer.name)))
         torch.autograd.grad(backbone.module(image.clone()).max(), image)
-    return [layer for layer in layers if layer.name in names]
+    return {layer: averaged[layer.name] for layer in layers if layer.name in averaged}
 
 
 def _of_patches(layers: Sequence[_Layer]) -> list[_Layer]:
@@ -115,7 +180,8 @@ def _of_patches(layers: Sequence[_Layer]) -> list[_Layer]:
     ]
     if all(layer.grid != grid for layer in tokens):
         return []
-    halved = {tuple(ceil(side / 2**times) for side in grid) for times in range(max(grid).bit_length())}
+    halvings = product(range(max(grid).bit_length()), (floor, ceil))
+    halved = {tuple(rounded(side / 2**times) for side in grid) for times, rounded in halvings}
     return [layer for layer in tokens if layer.grid in halved]
 
 
@@ -125,10 +191,13 @@ def _choose(backbone: Backbone, x: Tensor, traced: list[_Layer]) -> _Layer | Non
     planar = [layer for layer in rest if layer.planar]
     if not rest or not (patches := _of_patches(rest)):
         return next(iter(planar), None)
-    heeded = _heeded(backbone, x, planar + patches) or patches
+    averaged = _heeded(backbone, x, planar + patches)
+    heeded = list(averaged) or patches
     # A lone projection belongs to attention, and carries only a part of the signal.
     pooled = patches[-1] in heeded and not isinstance(backbone.module.get_submodule(patches[-1].name), nn.Linear)
     preferred = (
+        # Where the patches are averaged, the input of the last attention holds only a small part of their signal.
+        [layer for layer in patches[-1:] if averaged.get(layer)],
         [layer for layer in heeded if layer.name.endswith(_BEFORE_ATTENTION)],
         [layer for layer in heeded if layer.tokens and "norm" in layer.name.rpartition(".")[2]],
         patches if pooled else [],

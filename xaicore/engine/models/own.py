@@ -2,21 +2,27 @@
 
 import hashlib
 import inspect
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.torch
 import timm
 import torch
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_INCEPTION_MEAN
 from torch import Tensor, nn
 
 from xaicore.config import SIZES, Study, names_function
 from xaicore.data.dataset import Dataset
 from xaicore.engine.importing import load_function
 from xaicore.engine.models import pretrained
-from xaicore.engine.models.logits import Logits, refuse_squashed
+from xaicore.engine.models.logits import Logits, ending, refusal
+from xaicore.engine.models.sizes import fitted
 from xaicore.errors import UserError, brief
+from xaicore.names import composed
 
+_FAR = 10  # deviations between the images' mean and the one that a model was trained with
 _HUB = ("hf-hub:", "hf_hub:")
 
 
@@ -25,7 +31,7 @@ def is_own(name: str, study: Study) -> bool:
 
 
 def label(name: str, study: Study) -> str:
-    return f"{name} ({Path(study.checkpoint).name})" if study.checkpoint else name
+    return f"{name} ({composed(Path(study.checkpoint).name)})" if study.checkpoint else name
 
 
 def read_checkpoint(path: Path) -> dict[str, Tensor]:
@@ -98,23 +104,46 @@ def _bands(model: Any, dataset: Dataset) -> int:
     return 3 if dataset.bands == 1 and not dataset.sensor and first and first.in_channels == 3 else dataset.bands
 
 
+def _suits(config: dict[str, Any], dataset: Dataset, size: int) -> bool:
+    """Whether a stated normalisation is that of these sensor values. timm fills in ImageNet's where none is given."""
+    measured = np.array(dataset.statistics(dataset.framing(size))[0])
+    usual = tuple(config["mean"]) in (IMAGENET_DEFAULT_MEAN, IMAGENET_INCEPTION_MEAN)
+    if len(config["mean"]) != len(measured) or usual:
+        return False
+    return bool((np.abs(measured - config["mean"]) < _FAR * np.array(config["std"])).all())
+
+
+def _label_names(config: dict[str, Any]) -> tuple[str, ...]:
+    """A list, or a table either way round between outputs and names."""
+    names = config.get("label_names") or ()
+    if isinstance(names, dict):
+        by_name = all(isinstance(value, int) for value in names.values())
+        names = sorted(names, key=names.__getitem__) if by_name else [names[key] for key in sorted(names, key=int)]
+    return tuple(map(str, names))
+
+
 def load(name: str, study: Study, dataset: Dataset, device: torch.device) -> pretrained.Network:
+    return fitted(partial(_at_size, name, study, dataset, device), study.size, chosen=True)
+
+
+def _at_size(name: str, study: Study, dataset: Dataset, device: torch.device, size: int | None) -> pretrained.Network:
     state = read_checkpoint(Path(study.checkpoint).expanduser()) if study.checkpoint else None
     source = ""
     if names_function(name) or name.startswith(_HUB):
         hub = name.startswith(_HUB)
-        model, source = (pretrained.create(name, None, pretrained=True), "") if hub else _from_function(name)
+        model, source = (pretrained.create(name, size, pretrained=True), "") if hub else _from_function(name)
         if state:
             _load_into(model, state, name)
     else:
-        model = _from_checkpoint(name, state or {}, study.size)
+        model = _from_checkpoint(name, state or {}, size)
     config = getattr(model, "pretrained_cfg", {})
     bands = _bands(model, dataset)
-    size = study.size or config.get("input_size", (min(max(dataset.side, SIZES[0]), SIZES[-1]),))[-1]
+    usual = config["input_size"][-1] if config else None
+    size = size or usual or min(max(dataset.side, SIZES[0]), SIZES[-1])
     mean, std, scale, shift = tuple(study.mean), tuple(study.std), None, None
     if mean and len(mean) not in (1, bands):
         raise UserError(f"--mean and --std have {len(mean)} values, and the images have {bands} bands.")
-    if not mean and config and dataset.sensor and not name.startswith(_HUB):
+    if not mean and config and dataset.sensor and not (name.startswith(_HUB) and _suits(config, dataset, size)):
         raise UserError(f"{dataset.name} holds sensor values. Give the --mean and --std that {name} was trained with.")
     if not mean and config:
         mean, std = config["mean"], config["std"]
@@ -123,9 +152,12 @@ def load(name: str, study: Study, dataset: Dataset, device: torch.device) -> pre
         mean, std, _ = dataset.statistics(dataset.framing(size))
         scale, shift = (torch.tensor(pretrained.for_bands(v, bands)).view(-1, 1, 1) for v in (std, mean))
     weights = pretrained.digest(model.state_dict()) + source
-    backbone = pretrained.to_backbone(Logits(model.float(), scale, shift), label(name, study), bands, size, device)
+    backbone = pretrained.to_backbone(
+        Logits(model.float(), scale, shift), label(name, study), bands, size, device, usual
+    )
     x = torch.randn(bands, size, size, generator=torch.Generator().manual_seed(1))
-    refuse_squashed(torch.from_numpy(backbone.features(x[None].numpy())), backbone.module, x.to(device))
-    classes = tuple(study.classes) or tuple(map(str, config.get("label_names") or ()))
+    if kind := ending(torch.from_numpy(backbone.features(x[None].numpy())), backbone.module, x.to(device))[0]:
+        raise refusal(kind)
+    classes = tuple(study.classes) or _label_names(config)
     mean, std = (pretrained.for_bands(values, bands) for values in (mean, std))
     return pretrained.Network(backbone, size, bands, mean, std, weights, classes)

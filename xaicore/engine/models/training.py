@@ -1,7 +1,9 @@
 """A linear head on a frozen backbone's features."""
 
 import shutil
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ from xaicore.data.source import Item
 from xaicore.data.survey import each
 from xaicore.draws import generator
 from xaicore.engine.backbone import Backbone
+from xaicore.errors import UserError, some
 from xaicore.records import Classifier, Progress
 
 _CHUNK = 64
@@ -39,8 +42,12 @@ def features(
     part: str,
     view: int,
     progress: Progress,
+    say: Callable[[str], None],
 ) -> np.ndarray:
-    """N×F. They wait in the cache folder until ``forget``, so that an interrupted run goes on."""
+    """N×F, with NaN for an image that the model fails on.
+
+    They wait in the cache folder until ``forget``, so that an interrupted run goes on.
+    """
 
     def load(item: Item) -> np.ndarray:
         framed = pixels.frame(item.load(), classifier.framing)
@@ -48,17 +55,31 @@ def features(
             framed = _view(framed, generator("view", item.name, view), flips=not classifier.look.radar)
         return pixels.normalise(framed, classifier.mean, classifier.std)
 
-    _scratch(classifier).mkdir(parents=True, exist_ok=True)
-    chunks = []
+    chunks, failed, keeping = [], defaultdict(list), True
     for start in range(0, len(items), _CHUNK):
         progress(f"Reading {classifier.dataset} ({part}) with {classifier.model}", start, len(items))
         file = _scratch(classifier) / f"{part}-{view}-{start}.npy"
-        try:
+        with suppress(OSError, ValueError, EOFError):
             chunks.append(np.load(file))
-        except (OSError, ValueError, EOFError):
-            chunks.append(backbone.features(np.stack(list(each(load, items[start : start + _CHUNK])))))
-            file.parent.mkdir(parents=True, exist_ok=True)
-            np.save(file, chunks[-1])
+            continue
+        rows, errors = backbone.features_where_possible(np.stack(list(each(load, items[start : start + _CHUNK]))))
+        chunks.append(rows)
+        for index, error in errors.items():
+            failed[error].append(items[start + index].name)
+        try:
+            if keeping and not errors:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                np.save(file, rows)
+        except OSError as error:
+            keeping = False
+            say(
+                f"Cannot write to the cache folder {cache_folder()} ({error.strerror or 'it is full'}). The run goes "
+                "on, but would read these images again if it were stopped. XAIBENCH_CACHE names another folder."
+            )
+    for reason, names in failed.items():
+        say(f"{classifier.model} fails on {some(names)} ({reason}). Its training and accuracy leave them out.")
+    if sum(map(len, failed.values())) == len(items):
+        raise UserError(f"{classifier.model} fails on every image of {classifier.dataset}.")
     return np.concatenate(chunks)
 
 

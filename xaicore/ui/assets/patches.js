@@ -18,11 +18,36 @@ export default function ({ data, parentElement, setStateValue }) {
     const each = (paint) => labels.forEach((label, i) => paint(label, i, (i % side) * scale, Math.floor(i / side) * scale));
     pen.fillStyle = "#000";
     each((label, i, x, y) => canvas.off.has(label) && pen.fillRect(x, y, scale, scale));
+    // Hatched, since black alone does not show on a dark image.
+    pen.fillStyle = pen.createPattern(hatch(), "repeat");
+    each((label, i, x, y) => canvas.off.has(label) && pen.fillRect(x, y, scale, scale));
     pen.fillStyle = "#ff0";
     each((label, i, x, y) => {
       if (i % side && labels[i - 1] !== label) pen.fillRect(x - 1, y, 2, scale);
       if (i >= side && labels[i - side] !== label) pen.fillRect(x, y - 1, scale, 2);
     });
+    if (!canvas.matches(":focus-visible")) return;
+    pen.fillStyle = "#0ff";
+    const current = (i) => labels[i] === (canvas.current ?? 0);
+    each((label, i, x, y) => {
+      if (current(i) && ![i - 1, i + 1, i - side, i + side].every(current)) pen.fillRect(x, y, scale, scale);
+    });
+  }
+
+  function hatch() {
+    const tile = Object.assign(document.createElement("canvas"), { width: 14, height: 14 });
+    const pen = tile.getContext("2d");
+    pen.fillStyle = "#bbb";
+    for (let step = 0; step < 14; step++) pen.fillRect(step, 13 - step, 2, 2);
+    return tile;
+  }
+
+  function choose(label, switched) {
+    canvas.current = label;
+    if (switched && !canvas.off.delete(label)) canvas.off.add(label);
+    parentElement.querySelector(".told").textContent = `Superpixel ${label + 1} is ${canvas.off.has(label) ? "off" : "on"}`;
+    draw();
+    if (switched) setStateValue("sent", { hidden: [...canvas.off], at: Date.now() });
   }
 
   image.onload = draw;
@@ -30,9 +55,14 @@ export default function ({ data, parentElement, setStateValue }) {
   canvas.onclick = (event) => {
     const box = canvas.getBoundingClientRect();
     const cell = (offset, length) => Math.max(0, Math.min(side - 1, Math.floor((offset / length) * side)));
-    const label = labels[cell(event.clientY - box.top, box.height) * side + cell(event.clientX - box.left, box.width)];
-    if (!canvas.off.delete(label)) canvas.off.add(label);
-    draw();
-    setStateValue("sent", { hidden: [...canvas.off], at: Date.now() });
+    choose(labels[cell(event.clientY - box.top, box.height) * side + cell(event.clientX - box.left, box.width)], true);
+  };
+  canvas.onfocus = canvas.onblur = draw;
+  canvas.onkeydown = (event) => {
+    const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1, " ": 0, Enter: 0 }[event.key];
+    if (step === undefined) return;
+    event.preventDefault();
+    const count = labels.reduce((most, label) => Math.max(most, label)) + 1;
+    choose(((canvas.current ?? 0) + step + count) % count, step === 0);
   };
 }

@@ -11,7 +11,7 @@ import streamlit as st
 from xaicore import catalog, drawing
 from xaicore.live import jobs
 from xaicore.live.sitting import Request, Sitting, as_json
-from xaicore.ui import frame, markup, state, widgets, wording
+from xaicore.ui import downloads, frame, markup, state, widgets, wording
 from xaicore.ui.markup import Entry, Table, method_entry
 
 _FURTHER = [
@@ -179,13 +179,13 @@ def show(sitting: Sitting, requests: Sequence[Request], opacity: float) -> None:
     with st.container(horizontal=True):
         for request in finished:
             name = f"{request.method}.png"
-            widgets.download(
+            downloads.button(
                 f"{catalog.label(request.method)} (PNG)",
                 name,
                 partial(picture, name),
             )
         if finished:
-            widgets.download(
+            downloads.button(
                 "All maps as numbers (ZIP)", "explanation.zip", lambda: _archive(sitting, finished, opacity)
             )
     _checks(sitting, requests)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import skimage.data
 import streamlit as st
+from starlette.formparsers import MultiPartParser
 
 from xaicore import catalog
 from xaicore.data import pixels, previews
@@ -14,6 +15,9 @@ from xaicore.live import models
 from xaicore.records import Classifier
 from xaicore.store.reader import Results
 from xaicore.ui import state, wording
+
+# Left alone, the server writes an upload of over 1 MB to a temporary file on its way in.
+MultiPartParser.spool_max_size = 2 * MAX_UPLOAD_MB << 20
 
 PHOTO_MODELS = ("resnet18", "mobilenet", "convnext", "vgg16", "vit")
 _PHOTOS = {"cat": "A cat", "coffee": "A cup of coffee", "rocket": "A rocket", "astronaut": "An astronaut"}

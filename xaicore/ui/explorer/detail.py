@@ -126,7 +126,7 @@ def _show(shown: Collection, sample: Sample, run: LimeRun, style: Style, below: 
         if usable:
             _patches(shown, sample, run, hidden)
         frame.say(
-            "Click a superpixel to switch it off (black) or on."
+            "Click a superpixel to switch it off or on. The model gets black where it is hatched."
             if usable
             else "Switching superpixels off needs the picture and the model's weights.",
             "note",
@@ -143,7 +143,7 @@ def _show(shown: Collection, sample: Sample, run: LimeRun, style: Style, below: 
             f"{told} model says {classes[said]} ({after[said]:.0%}), which is "
             f"{'right' if said == sample.label else 'wrong'}."
         )
-        widgets.chart(_bars(classes, sample.label, run.probabilities, after), "probabilities", note)
+        widgets.chart(_bars(classes, sample.label, run.probabilities, after), "probabilities", sample.name, note)
 
 
 @st.fragment

@@ -6,14 +6,16 @@ from xaicore import catalog
 from xaicore.data import previews
 from xaicore.data.regions import SEGMENTERS
 from xaicore.errors import UserError
-from xaicore.live import jobs, superpixels
-from xaicore.live.collection import IMAGES, Collection, Style
+from xaicore.live import jobs, models, superpixels
+from xaicore.live.collection import IMAGES, Collection, Style, ready
 from xaicore.records import Classifier
 from xaicore.store.reader import Results
-from xaicore.ui import frame, state, widgets, wording
+from xaicore.ui import downloads, frame, state, widgets, wording
 from xaicore.verdict.words import plural
 
-_PER_IMAGE = ("image", "hide", "show", "brush")
+_REDRAW_AFTER = 3  # images
+_PATIENCE = 10  # seconds after which answers that nobody waits for are dropped
+_PER_IMAGE = ("image", "hide", "show", "picked")
 
 
 @st.cache_resource(max_entries=12, show_spinner=False)
@@ -21,6 +23,10 @@ def _collection(
     _results: Results, _classifier: Classifier, label: int, segmenter: str, key: tuple[object, ...]
 ) -> Collection:
     return Collection(_results, _classifier, label, segmenter)
+
+
+def _marked(words: str, done: bool) -> str:
+    return words + " ✓" * done
 
 
 def pick(results: Results) -> Collection:
@@ -47,25 +53,39 @@ def pick(results: Results) -> Collection:
             "model",
             list(named),
             first,
-            lambda name: wording.model_name(named[name], name),
+            lambda name: _marked(
+                wording.model_name(named[name], name), any(key == named[name].id for key, *_ in stored)
+            ),
             _PER_IMAGE,
             help=hint,
             width=190,
         )
     ]
-    ready = [(classifier.classes[label], segmenter) for key, label, segmenter in stored if key == classifier.id]
-    usual = ready[0] if ready else (None, None)
-    name = state.select("Class", "class", classifier.classes, usual[0], resets=_PER_IMAGE, width=170)
+    stored_here = [(classifier.classes[label], segmenter) for key, label, segmenter in stored if key == classifier.id]
+    usual = stored_here[0] if stored_here else (None, None)
+    done = {kind: {classifier.classes[label] for label in ready(results, classifier, kind)} for kind in SEGMENTERS}
+    here = done[state.chosen("segmenter", list(SEGMENTERS), usual[1])]
+    name = state.select(
+        "Class",
+        "class",
+        classifier.classes,
+        usual[0],
+        lambda name: _marked(name, name in here),
+        _PER_IMAGE,
+        help="In these lists, ✓ marks where LIME has run already.",
+        width=170,
+    )
+    downloads.about(classifier, Class=name)
     hint = "Three ways to cut an image into superpixels: patches of similar colour, which LIME switches on and off."
     segmenter = state.select(
         "Superpixels",
         "segmenter",
         list(SEGMENTERS),
         usual[1],
-        SEGMENTERS.__getitem__,
-        ("hide", "brush"),
+        lambda kind: _marked(SEGMENTERS[kind], name in done[kind]),
+        ("hide",),
         help=hint,
-        width=150,
+        width=170,
     )
     key = (str(results.path), results.stamp, classifier.id, previews.available(dataset))
     return _collection(results, classifier, classifier.classes.index(name), segmenter, key)
@@ -103,33 +123,64 @@ def running(shown: Collection) -> bool:
     return job is not None and job.running
 
 
-@st.fragment(run_every=1.5)
-def _progress(shown: Collection, job: jobs.Job, finished: int) -> None:
-    if not job.running or len(shown.runs()) != finished:
-        st.rerun()
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.progress(
-            job.share,
-            f"{job.what}: {finished} of {len(shown.samples)} images{job.left}. It goes on if you leave this page.",
-        )
-        if st.button("Stop"):
-            job.stop()
+def _progress(shown: Collection, job: jobs.Job) -> None:
+    """The buttons stand outside what redraws itself, where no click on them is lost."""
+    finished, ahead = len(shown.runs()), jobs.EXECUTING.ahead_of(job)
+
+    @st.fragment(run_every=1.5)
+    def bar() -> None:
+        if (
+            not job.running
+            or jobs.EXECUTING.ahead_of(job) is not ahead
+            or len(shown.runs()) >= finished + _REDRAW_AFTER
+        ):
             st.rerun()
+        told = f"{job.what}: {len(shown.runs())} of {len(shown.samples)} images{job.left}."
+        told += " It goes on if you leave this page."
+        frame.say(f"Waiting for LIME on {ahead.title}, which is {ahead.share:.0%} done{ahead.left}." if ahead else told)
+        st.progress(job.share)
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(gap=None):
+            bar()
+        st.button("Stop", key="stop", on_click=job.stop)
+        if ahead:
+            st.button("Stop that one", key="stop-other", on_click=ahead.stop, help="It keeps what it has done.")
 
 
 def execute_button(shown: Collection) -> None:
     idle = not shown.missing() or running(shown) or shown.classifier.own
-    hint = (
-        "Runs LIME on the images that do not have it yet." if shown.missing() else "LIME has run on all these images."
-    )
+    if shown.missing():
+        hint = "Runs LIME on the images that do not have it yet."
+    else:
+        done = len(shown.runs()) == len(shown.samples)
+        hint = "LIME has run on all these images." if done else "LIME needs the pictures, which are not here."
     if st.button("Execute", type="primary", disabled=idle, help=hint):
-        jobs.EXECUTING.submit(lambda job: shown.execute(job.progress), name=shown.key)
+        title = f"“{shown.classifier.classes[shown.label]}” ({wording.classifier_name(shown.classifier)})"
+        jobs.EXECUTING.submit(lambda job: shown.execute(job.progress), name=shown.key, title=title)
+
+
+def ask_for_answers(shown: Collection) -> None:
+    """Right and wrong need no LIME. Where the file does not tell them, the model is asked."""
+    if not shown.unanswered():
+        return
+    job = jobs.SHORT.find(name := f"answers {id(shown)}")
+    if job and job.error:
+        frame.complain(job.error)
+    elif (
+        models.is_downloaded(shown.classifier.model)
+        or (job and job.running)
+        or st.button("Show right and wrong answers", help="Downloads the model's weights.")
+    ):
+        job = job if job and job.running else jobs.SHORT.submit(lambda job: shown.answer(job.watch), _PATIENCE, name)
+        frame.say("Asking the model which of these images it gets right…", "note")
+        frame.redraw_when(lambda: not job.running, 1)
 
 
 def status(shown: Collection) -> None:
     job, missing = jobs.EXECUTING.find(shown.key), len(shown.missing())
     if job and job.running:
-        _progress(shown, job, len(shown.runs()))
+        _progress(shown, job)
     elif missing and job and job.error:
         frame.complain(job.error)
     elif missing and shown.classifier.own:

@@ -1,6 +1,8 @@
 """The Summary: LIME images that look alike lie close together."""
 
+import re
 from collections.abc import Mapping
+from itertools import compress
 
 import altair as alt
 import numpy as np
@@ -16,18 +18,21 @@ from xaicore.ui.explorer import settings
 _PATIENCE = 10  # seconds after which a layout that nobody waits for is dropped
 
 
-def brushed(runs: Mapping[str, LimeRun], points: np.ndarray | None) -> set[str] | None:
-    box = state.numbers("brush", 4)
-    if points is None or box is None:
-        return None
-    return {name for name, (x, y) in zip(runs, points, strict=True) if box[0] <= x <= box[1] and box[2] <= y <= box[3]}
+def selection(shown: Collection) -> set[str] | None:
+    """In the address it is one bit for each image, so it holds whatever happens to the layout."""
+    text = state.get("picked")
+    bits = int(text, 16) if re.fullmatch("[0-9a-f]{1,64}", text) else 0
+    return {sample.name for index, sample in enumerate(shown.samples) if bits >> index & 1} or None
 
 
-@st.fragment(run_every=1)
+def clear() -> None:
+    state.put(picked=None)
+    st.session_state["cleared"] = st.session_state.get("cleared", 0) + 1  # a new chart, without the box
+
+
 def _wait(job: jobs.Job) -> None:
-    if not job.running:
-        st.rerun()
     frame.say("Placing the images… The first time takes about a minute.", "note")
+    frame.redraw_when(lambda: not job.running, 1)
 
 
 def _place(shown: Collection, runs: Mapping[str, LimeRun], style: Style) -> None:
@@ -50,12 +55,8 @@ def show(shown: Collection, runs: Mapping[str, LimeRun], style: Style, points: n
     if points is None:
         _place(shown, runs, style)
         return
-    key = f"summary-{shown.layout_key(runs, style)}"
-    # The chart must stay the same while it is dragged over, so it keeps the box that it opened with.
-    if key not in st.session_state:
-        st.session_state["opening box"] = state.numbers("brush", 4)
-    box = st.session_state["opening box"]
-    brush = alt.selection_interval(name="brush", value={"x": box[:2], "y": box[2:]} if box else alt.Undefined)
+    key = f"summary-{shown.layout_key(runs, style)}-{st.session_state.get('cleared', 0)}"
+    brush = alt.selection_interval(name="brush")
     answers = ["right" if run.predicted == shown.label else "wrong" for run in runs.values()]
     legend = alt.Legend(orient="bottom", title=None, offset=4)
     free = alt.Scale(zero=False, padding=12, nice=False)
@@ -83,8 +84,10 @@ def show(shown: Collection, runs: Mapping[str, LimeRun], style: Style, points: n
 
     def dragged() -> None:
         ranges = st.session_state[key].selection.get("brush") or {}
-        state.put(brush=",".join(f"{end:.5g}" for axis in "xy" for end in sorted(ranges.get(axis, ()))))
+        low, high = np.sort([ranges.get(axis, (np.inf, np.inf)) for axis in "xy"]).T
+        inside = set(compress(runs, ((low <= points) & (points <= high)).all(axis=1)))
+        bits = sum(1 << index for index, sample in enumerate(shown.samples) if sample.name in inside)
+        state.put(picked=f"{bits:x}" if bits else None)
 
-    with st.container(key="summary"):
-        note = "Each mark is an image, and similar ones lie close. Drag a box to find them in the Overview."
-        widgets.chart(chart, "summary", note, key=key, on_select=dragged)
+    note = "Each mark is an image, and similar ones lie close. Drag a box to find them in the Overview."
+    widgets.chart(chart, "summary", "Images by what LIME marks in them", note, key=key, on_select=dragged)

@@ -1,0 +1,171 @@
+"""Models as people really have them. Architectures have random weights here, so only sizes and paths are tested."""
+
+import json
+
+import numpy as np
+import pytest
+import tifffile
+import timm
+import torch
+from torch import nn
+
+import xaicore
+from tests import toys
+from xaicore import UserError
+from xaicore.config import Study
+from xaicore.data import dataset, locate
+from xaicore.engine.models import own, pretrained
+
+CPU = torch.device("cpu")
+X = torch.randn(3, 32, 32, generator=torch.Generator().manual_seed(0))
+METHODS = ["lime", "gradientshap", "occlusion", "saliency"]
+
+
+def same(first, second):
+    return first.map == pytest.approx(second.map, abs=1e-4 * np.abs(second.map).max())
+
+
+@pytest.mark.parametrize("method", [*METHODS, "hirescam"])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_half_precision_model_gets_the_map_of_its_float32_self(dtype, method):
+    model, x = toys.convolutional().to(dtype), X.to(dtype)
+    expected = xaicore.explain(toys.convolutional().to(dtype).float(), x.float(), method)
+    assert same(xaicore.explain(model, x, method), expected)
+    assert next(model.parameters()).dtype == dtype
+
+
+@pytest.mark.parametrize("batch", [1, 3, None])
+def test_an_exported_model_gets_the_map_of_the_eager_one(batch):
+    model = toys.convolutional()
+    free = None if batch else ({0: torch.export.Dim("batch")},)
+    program = torch.export.export(model, (torch.randn(batch or 2, 3, 32, 32),), dynamic_shapes=free)
+    for method in METHODS:
+        assert same(xaicore.explain(program.module(), X, method), xaicore.explain(model, X, method))
+    made = xaicore.explain(program, X, "saliency")
+    assert xaicore.score(program, X, made, "randomization").value < 0.9
+
+
+def test_an_array_in_any_memory_order_is_the_same_image():
+    model, array = toys.convolutional(), X.numpy()
+    expected = xaicore.explain(model, array, "saliency")
+    for form in (array[::-1].copy()[::-1], array.astype(">f4"), np.asfortranarray(array), array.astype(np.float64)):
+        assert same(xaicore.explain(model, form, "saliency"), expected)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+@pytest.mark.parametrize("convert", [lambda model: torch.jit.trace(model, X[None]), torch.jit.script])
+def test_torchscript_is_randomised_as_the_eager_model_is(convert):
+    models = [toys.convolutional(), convert(toys.convolutional())]
+    eager, script = (xaicore.score(m, X, xaicore.explain(m, X, "saliency"), "randomization").value for m in models)
+    assert script == pytest.approx(eager, abs=1e-4)
+    assert eager < 0.9
+    assert torch.allclose(*(model(X[None]) for model in models))
+
+
+@pytest.mark.parametrize(("outputs", "squash"), [(1, nn.Sigmoid()), (5, nn.Softmax(dim=1))])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_responsibility_under_probabilities_is_that_of_the_logits(outputs, squash, sign):
+    model = toys.convolutional(outputs=outputs)
+    with torch.no_grad():
+        model[-1].weight *= 30 * sign
+        model[-1].bias -= model(torch.stack([X, 0 * X])).mean(dim=0)
+    made, expected = (xaicore.explain(m, X, confidence=0.9, mask=False) for m in (nn.Sequential(model, squash), model))
+    assert (made.target, made.note, expected.map.any()) == (expected.target, None, True)
+    assert same(made, expected)
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    """Pretrained weights are stood in for by random ones made for the model's own size, loaded as timm would."""
+    create = timm.create_model
+
+    def created(name, pretrained=False, pretrained_cfg_overlay=None, **options):
+        few = {"depth": 1} if name.startswith(("vit", "cait", "convit")) else {}
+        model = create(name, **options, **few)
+        if pretrained and not name.startswith(("vit", "test_vit")):  # timm resizes the positions of ViT alone
+            model.load_state_dict(create(name, **options | few | {"img_size": None}).state_dict())
+        return model
+
+    monkeypatch.setattr(timm, "create_model", created)
+
+
+def sees_every_pixel(network):
+    x = torch.randn(1, 3, network.size, network.size, requires_grad=True)
+    (slope,) = torch.autograd.grad(network.backbone.module(x).square().max(), x)
+    return bool(slope.abs().sum(dim=1).all())
+
+
+@pytest.mark.parametrize(
+    ("name", "asked", "size"),
+    [("vit_small_patch14_dinov2", 96, 98), ("vit_tiny_patch16_224", 100, 112), ("test_vit", 40, 48)],
+)
+def test_the_size_is_a_multiple_of_the_patch(offline, name, asked, size):
+    network = pretrained.features(name, 3, asked, CPU)
+    assert (network.size, sees_every_pixel(network)) == (size, True)
+
+
+@pytest.mark.parametrize(
+    "name", ["cait_xxs24_224", "convit_tiny", "resmlp_12_224", "levit_128s", "visformer_tiny", "crossvit_tiny_240"]
+)
+def test_an_architecture_runs_at_a_size_that_it_takes_or_names_the_cause(offline, name):
+    network = pretrained.features(name, 3, 96, CPU, chosen=False)
+    assert np.isfinite(network.backbone.features(np.ones((2, 3, network.size, network.size), np.float32))).all()
+    if network.size != 96:
+        with pytest.raises(UserError, match=f"does not take images of 96 pixels. It takes {network.size}"):
+            pretrained.features(name, 3, 96, CPU)
+
+
+def test_a_mistyped_tag_is_named():
+    with pytest.raises(UserError, match=r"Did you mean 'resnet18\.a1_in1k'"):
+        pretrained.timm_name("resnet18.a1")
+
+
+@pytest.fixture
+def squares(tmp_path):
+    return dataset.build(locate.list_source(str(toys.write_folder(tmp_path / "squares"))), training=False)
+
+
+def test_a_checkpoint_whose_patches_left_pixels_over_runs_at_the_size_that_they_fill(tmp_path, squares):
+    torch.save(timm.create_model("vit_tiny_patch16_224", img_size=40, num_classes=3).state_dict(), tmp_path / "best.pt")
+    network = own.load("vit_tiny_patch16_224", Study(checkpoint=tmp_path / "best.pt", size=40), squares, CPU)
+    assert (network.size, sees_every_pixel(network)) == (32, True)
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """Publishes a model as timm does, into a folder that stands in for the hub."""
+    create = timm.create_model
+    monkeypatch.setattr(
+        timm, "create_model", lambda name, **more: create(name.replace("hf-hub:me/", f"local-dir:{tmp_path}/"), **more)
+    )
+
+    def publish(name, config=None, cfg=None, **options):
+        timm.models.save_for_hf(
+            create(name, num_classes=3, **options), tmp_path / "model", model_args=options, safe_serialization=True
+        )
+        stated = json.loads((file := tmp_path / "model" / "config.json").read_text())
+        stated["pretrained_cfg"] |= cfg or {}
+        file.write_text(json.dumps(stated | (config or {})))
+        return "hf-hub:me/model"
+
+    return publish
+
+
+@pytest.mark.parametrize("names", [["c", "a", "b"], {"1": "a", "0": "c", "2": "b"}, {"a": 1, "b": 2, "c": 0}])
+def test_a_hub_vit_takes_a_size_and_keeps_its_label_names(hub, squares, names):
+    network = own.load(hub("test_vit", {"label_names": names}), Study(size=64), squares, CPU)
+    assert (network.size, network.classes) == (64, ("c", "a", "b"))
+
+
+def test_a_hub_model_for_sensor_data_must_state_a_normalisation_that_suits_it(hub, tmp_path):
+    for index in range(4):
+        (folder := tmp_path / "tiles" / "ab"[index % 2]).mkdir(parents=True, exist_ok=True)
+        tifffile.imwrite(
+            folder / f"{index}.tif", np.random.default_rng(index).integers(900, 3000, (32, 32, 13), np.uint16)
+        )
+    tiles = dataset.build(locate.list_source(str(tmp_path / "tiles")), training=False)
+    for stated in ({}, {"mean": [0.1] * 13, "std": [0.2] * 13}):
+        with pytest.raises(UserError, match="Give the --mean and --std"):
+            own.load(hub("test_resnet", cfg=stated, in_chans=13), Study(), tiles, CPU)
+    name = hub("test_resnet", cfg={"mean": [2000] * 13, "std": [500] * 13}, in_chans=13)
+    assert own.load(name, Study(), tiles, CPU).mean == (2000,) * 13
