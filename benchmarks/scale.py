@@ -37,7 +37,16 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for count in (options.images, 10 * options.images):
-            arguments = (Path(folder, f"{count}.duckdb"), "--data", options.data, "--costly-images", 1, "--images")
+            arguments = (
+                Path(folder, f"{count}.duckdb"),
+                "--data",
+                options.data,
+                "--pictures",
+                0,
+                "--costly-images",
+                1,
+                "--images",
+            )
             measured(*arguments, 0)
             print(f"{count} images: {measured(*arguments, count)}", flush=True)
         print(f"The same again: {measured(*arguments, count)}")

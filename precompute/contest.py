@@ -44,14 +44,23 @@ class Contest:
         found = recommend(self.writer.read.score_array(plan.stored).select(images=names), caution)
         if found is None:
             return
+        waiting = {cell.method for cells in plan.missing_tests.values() for cell in cells}
         if self.until_settled and (winners := found.having("recommended")):
             self.say(f"{plan.stored.address}: the verdict is settled after {images} images, for {winners[0]}.")
-            plan.missing_tests.clear()
-        waiting = {cell.method for cells in plan.missing_tests.values() for cell in cells}
-        if out := [name for name in found.out if name in waiting]:
+            self._stop(waiting)
+        elif out := [name for name in found.out if name in waiting]:
             self.say(f"{plan.stored.address}: after {images} images, {they(out, 'is', 'are')} clearly out.")
-            left = {at: tuple(c for c in cells if c.method not in out) for at, cells in plan.missing_tests.items()}
-            plan.missing_tests = {at: cells for at, cells in left.items() if cells}
+            self._stop(set(out))
+
+    def _stop(self, methods: set[str]) -> None:
+        """Their outdated cells are still computed again, or those would count in the verdict for good."""
+        plan = self.plan
+        outdated, test = self.writer.read.outdated_cells(plan.stored.id), plan.prepared.dataset.test
+        left = {
+            at: tuple(cell for cell in cells if cell.method not in methods or (test[at].name, cell) in outdated)
+            for at, cells in plan.missing_tests.items()
+        }
+        plan.missing_tests = {at: cells for at, cells in left.items() if cells}
 
     def with_picture(self, task: Task) -> Task:
         """The stored picture, else a new one. It is made here, where the pool is, and stored before it is used."""

@@ -9,7 +9,7 @@ from precompute.prepare import Prepared
 from xaicore.config import Study
 from xaicore.data.regions import SEGMENTERS
 from xaicore.engine import device as devices
-from xaicore.errors import UserError, unknown
+from xaicore.errors import UserError, brief, unknown
 from xaicore.live import collection, models, superpixels
 from xaicore.names import composed
 from xaicore.records import Progress
@@ -56,7 +56,11 @@ def _one_class(prepared: Prepared, writer: Writer, name: str, segmenter: str, im
         watch = collection.ticker(
             lambda _, *counts: progress(f"LIME on {name}, {segmenter}", *counts), model, done, len(missing)
         )
-        run = superpixels.run_lime(model, sample, segmenter, watch)
+        try:
+            run = superpixels.run_lime(model, sample, segmenter, watch)
+        except Exception as error:  # someone's own model may fail on this one image
+            console.say(f"{classifier.model} fails on {sample.name} ({brief(error)}). The rest go on.")
+            continue
         writer.add_images(classifier.id, {position: sample})
         writer.add_lime(classifier.id, segmenter, run)
         writer.publish(when_due=True)

@@ -76,7 +76,8 @@ def _recipe(study: Study, prepared: Prepared, counts: dict[str, int], earlier: d
         data = composed(Path(data).expanduser().resolve().name)
         data = "./" * (data in catalog.DATASETS) + data  # a folder that is called like a named dataset
     recipe: dict[str, Any] = {"data": [data], "model": [prepared.model], "preset": study.preset}
-    for key, names in (("methods", methods_of(study)), ("metrics", metrics_of(study))):
+    metrics = [metric for metric in metrics_of(study) if counts["pictures"] or metric not in catalog.TESTS]
+    for key, names in (("methods", methods_of(study)), ("metrics", metrics)):
         recipe[key] = list(
             dict.fromkeys([*earlier.get(key, ()), *(names if counts["images"] or counts["pictures"] else ())])
         )
@@ -147,7 +148,7 @@ def _counts(study: Study, prepared: Prepared) -> dict[str, int]:
     usual = images if alone and study.images is not None else min(images, preset.pictures)
     wanted = (usual if study.pictures is None else study.pictures) if metrics & set(catalog.TESTS) else 0
     pictures = len(prepared.hosts(wanted))
-    images = pictures if alone else images
+    images = 0 if alone else images
     costly = min(images, next(n for n in (study.costly_images, preset.costly_images, images) if n is not None))
     return {"images": images, "costly_images": costly, "pictures": pictures, "seeds": len(prepared.heads)}
 

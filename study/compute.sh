@@ -12,20 +12,18 @@ run() {
 }
 
 # score MODEL FIRST ALL DATA...
-# The FIRST images get every metric. The rest of ALL get the four ranked ones that explain an image once.
+# The scorecard. The FIRST images get every metric. The rest of ALL get the four ranked ones that explain an image once.
 score() {
     model=$1 first=$2 all=$3
     shift 3
-    run --model $model --images $first --costly-images $first --data "$@"
+    run --model $model --images $first --costly-images $first --pictures 0 --data "$@"
     run --model $model --costly-images 0 --metrics faithfulness localization complexity axiomatic --images $all --data "$@"
 }
 
 ship() {
     # The dashboard opens on the study of the last run.
-    xaibench run --results $work --data ucmerced --model convnext --images 1 >/dev/null
-    rm -f study/export.duckdb
-    xaibench export --results $work --out study/export.duckdb --no-images --small
-    mv study/export.duckdb $shipped
+    xaibench run --results $work --data ucmerced --model convnext --images 1 --pictures 0 >/dev/null
+    python study/ship.py $work
 }
 trap ship EXIT
 trap 'exit 130' INT TERM
@@ -35,14 +33,14 @@ run --data planted --model mobilenet --images 0
 xaibench lime --results $work --data planted --model mobilenet --only triangle --segmenters quickshift slic felzenszwalb
 xaibench lime --results $work --data stl10 --model vgg16 --only dog
 run --data planted --model resnet18 --preset quick
+run --data ucmerced planted --model convnext --metrics cause removal
 
 score convnext 21 210 ucmerced
 score convnext 21 100 eurosat
 score convnext 21 40 mstar
 run --data ucmerced eurosat mstar --model convnext vit --size 224 --images 0
 run --data ucmerced eurosat mstar planted --model vit --images 0
-run --data eurosat-rgb --model convnext
+run --data eurosat-rgb --model convnext --pictures 0
 score convnext 21 100 planted
 score vit 10 21 ucmerced mstar eurosat
-# A verdict needs 10 images on which every method has a map, and on these scenes responsibility lacks some.
 score vit 16 21 planted

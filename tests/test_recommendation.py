@@ -36,6 +36,10 @@ def test_a_gap_of_one_method_costs_no_other_an_image():
     assert [found.pictures(name) for name in ("lime", "hirescam", "gradcam")] == [20, 5, 0]
 
 
+def test_a_method_with_only_one_test_stands_in_nobodys_way():
+    assert statuses(lime=(0.6, 0.5), saliency=(np.nan, 0.3)) == {"lime": "recommended", "saliency": "unknown"}
+
+
 def test_methods_are_compared_on_the_pictures_that_they_share():
     scores = two_tests(40, lime=(0.3, 0.3), occlusion=(0.2, 0.2))
     for test in scores.values():

@@ -9,10 +9,16 @@ from xaicore.ui import tables
 
 
 def test_the_shipped_file_holds_no_pixels_of_real_datasets():
-    assert SHIPPED.stat().st_size < 20e6
+    assert SHIPPED.stat().st_size < 30e6
     with Results(SHIPPED) as results:
         owners = "SELECT DISTINCT dataset FROM file.images JOIN file.classifiers ON id = classifier WHERE "
         assert results.rows(owners + "picture IS NOT NULL OR region IS NOT NULL") == [("planted",)]
+        pasted = (
+            "SELECT DISTINCT dataset FROM file.pasted JOIN file.classifiers ON id = classifier WHERE pixels IS NOT NULL"
+        )
+        mapped = """SELECT DISTINCT dataset FROM file.pasted_maps JOIN file.studies s ON s.id = study
+            JOIN file.classifiers c ON c.id = classifier"""
+        assert results.rows(pasted) == results.rows(mapped) == [("planted",)]
         assert not results.rows("SELECT id FROM file.pictures ANTI JOIN file.images ON id = picture")
         for study in results.studies(scored=True):
             query = "SELECT 1 FROM file.explanations WHERE study = ? AND method = 'edges' AND map IS NOT NULL"
@@ -25,7 +31,7 @@ def test_the_shipped_file_holds_no_pixels_of_real_datasets():
 def test_a_sample_of_its_cells_comes_out_the_same_again():
     with Results(SHIPPED) as results:
         study = next(s for s in results.studies() if s.address == "planted/resnet18/quick")
-        pairs = check.recompute(results, study, 18, retrain=False)
+        pairs = check.recompute(results, study, 22, retrain=False)
     assert len({pair.stored for pair in pairs}) > 12
     assert [pair for pair in pairs if pair.gap > check.TOLERANCE] == []
 

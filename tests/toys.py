@@ -127,6 +127,16 @@ def not_finite_on_black_corners():
     return _Fussy(raises=False)
 
 
+def fails_at_night():
+    def look(module, inputs):
+        if (inputs[0].abs().flatten(1).amax(dim=1) < 1e-3).any():
+            raise KeyError("night")
+
+    model = by_colour()
+    model.register_forward_pre_hook(look)
+    return model
+
+
 def with_reference(model, x, target, reference):
     raise FileNotFoundError(reference)
 

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
@@ -16,9 +17,14 @@ def choose(page, label, option):
     page.get_by_role("option", name=option).first.click()
 
 
-def download(page, label):
+def button(page, label):
+    return page.get_by_test_id("stDownloadButton").get_by_role("button", name=re.compile(f"{re.escape(label)}$")).first
+
+
+def download(page, label, within=None):
     with page.expect_download() as started:
-        page.get_by_test_id("stDownloadButton").get_by_role("button", name=label).first.click(delay=100)
+        button(within or page, label).click(delay=100)
+    download.name = started.value.suggested_filename
     return Path(started.value.path()).read_bytes()
 
 
@@ -33,8 +39,25 @@ def drag(page, element, start, end):
     page.mouse.up()
 
 
+def swipe(page, element, start, end):
+    """As ``drag``, with a finger."""
+    element.scroll_into_view_if_needed()
+    box, screen = element.bounding_box(), page.context.new_cdp_session(page)
+    for step in range(9):
+        x, y = (a + (b - a) * step / 8 for a, b in zip(start, end, strict=True))
+        point = {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]}
+        screen.send("Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": [point]})
+        page.wait_for_timeout(30)
+    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
 def choices(page):
     return {name: values[0] for name, values in parse_qs(urlsplit(page.evaluate("location.href")).query).items()}
+
+
+def around(page, name):
+    """A table with its download button."""
+    return page.get_by_test_id("stVerticalBlock").filter(has=table(page, name)).last
 
 
 def table(page, name):

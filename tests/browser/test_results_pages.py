@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 import precompute
 from tests import toys
-from tests.browser.helpers import choose, download, settled, table
+from tests.browser.helpers import around, choose, download, settled, table
 from xaicore import catalog
 from xaicore.store.reader import SHIPPED, Results
 
@@ -43,15 +43,46 @@ def test_a_cold_link_opens_each_page_and_it_fits_a_phone(serve, visit, address):
 
 def test_the_rank_table_is_that_of_the_file_and_charts_download(shipped, visit):
     page = settled(visit(shipped))
-    shown = pd.read_csv(io.BytesIO(download(page, "CSV"))).set_index("method")
+    shown = pd.read_csv(io.BytesIO(download(page, "CSV", around(page, "ranks")))).set_index("Method")
     with Results(SHIPPED) as results:
         first = results.studies(scored=True)[0].address
     with duckdb.connect(SHIPPED, read_only=True) as connection:
         query = "SELECT method, avg(mean_rank) FROM ranks WHERE concat_ws('/', dataset, model, study) = ? GROUP BY 1"
-        assert shown.overall.to_dict() == pytest.approx(dict(connection.execute(query, [first]).fetchall()))
-    expect(page.locator(".xb-verdict")).to_contain_text(catalog.label(shown.index[0]))
-    assert b"Model-aware" in download(page, "SVG")
-    assert download(page, "PNG").startswith(b"\x89PNG")
+        ranks = {catalog.label(name): rank for name, rank in connection.execute(query, [first]).fetchall()}
+    assert shown.Overall.to_dict() == pytest.approx(ranks, abs=1e-3)
+    assert download.name == "uc-merced-convnext-t-standard-ranks.csv"
+    assert (shown.Dataset.iloc[0], shown.Model.iloc[0], "Model-aware" in shown) == ("UC Merced", "ConvNeXt-T", True)
+    assert "1 is best" in shown["How to read this"].iloc[0]
+    expect(page.locator(".xb-scorecard")).to_contain_text(shown.index[0])
+    radar = page.locator(".st-key-radar")
+    assert all(words in download(page, "SVG", radar).decode() for words in ("Model-aware", "UC Merced · ConvNeXt-T"))
+    assert download(page, "PNG", radar).startswith(b"\x89PNG")
+
+
+def test_findings_opens_with_the_verdict_its_chart_and_a_picture_above_the_fold(shipped, visit):
+    page = visit(shipped)
+    page.set_viewport_size({"width": 1280, "height": 800})
+    with duckdb.connect(SHIPPED, read_only=True) as connection:
+        query = """SELECT method FROM verdicts WHERE dataset = 'ucmerced' AND status IN ('recommended', 'level')
+            ORDER BY score DESC"""
+        use = " or ".join(catalog.label(name) for (name,) in connection.execute(query).fetchall())
+    expect(settled(page).locator(".xb-verdict h2")).to_contain_text(f"Use {use}. Avoid")
+    expect(page.locator(".xb-test img")).to_have_count(6)
+    expect(page.get_by_text("An illustration from Planted")).to_be_visible()
+    for part in (page.locator(".st-key-verdict [data-testid=stVegaLiteChart]"), page.locator(".xb-test img").last):
+        expect(part).to_be_in_viewport(ratio=0.99)
+    for change in ("One test alone", "How hidden pixels are filled", "The size of the pieces"):
+        expect(table(page, "variations").get_by_text(change)).to_have_count(2)
+    choose(page, "Images and classifier", "MSTAR")
+    expect(page.locator(".xb-verdict h2")).to_have_text("No verdict yet.")
+    expect(page.get_by_text("xaibench run --data mstar --model convnext --metrics cause removal")).to_be_visible()
+
+
+def test_the_score_of_cause_leads_to_the_pasted_pictures(shipped, visit):
+    page = settled(visit(shipped + "rankings?study=planted/convnext/standard"))
+    table(page, "verdict-scores").get_by_role("link").first.click()
+    expect(page.get_by_role("img", name="Best:")).to_be_visible()
+    expect(page.get_by_role("img", name="Cause of")).to_have_count(2)
 
 
 def test_a_copied_link_restores_the_view(shipped, visit):
@@ -91,23 +122,11 @@ def test_the_report_keeps_the_readers_choices_and_opens_offline(shipped, visit, 
     (tmp_path / "report.html").write_bytes(download(page, "Save report"))
     report = visit((tmp_path / "report.html").as_uri(), width=390, offline=True)
     expect(report.get_by_role("heading", level=1)).to_have_text("For <b>Ann</b>")
-    assert report.locator(".xb-verdict").first.inner_text().split() == page.locator(".xb-verdict").inner_text().split()
+    for part in (".xb-verdict", ".xb-scorecard"):
+        assert report.locator(part).inner_text().split() == page.locator(part).inner_text().split()
     expect(report.get_by_text("Stable 1, Faithful 5").first).to_be_visible()
     assert report.evaluate("document.images.length > 20 && [...document.images].every(image => image.naturalWidth)")
     assert report.evaluate("document.documentElement.scrollWidth") <= 390
-
-
-def test_own_images_leave_only_by_the_button_for_them(serve, visit, tmp_path):
-    for name in ("secret", "open"):
-        study = toys.study(toys.write_folder(tmp_path / name), methods=["lime", "saliency", "edges"], images=2)
-        precompute.run(study, tmp_path / "results.duckdb")
-    page = settled(visit(serve()))
-    whole, bare = (download(page, label).decode() for label in ("Save report", "Report without images"))
-    assert "secret" not in whole
-    assert ('alt="The image"' in whole, 'alt="The image"' in bare) == (True, False)
-    (tmp_path / "copy.duckdb").write_bytes(download(page, "Results file without images"))
-    with Results(tmp_path / "copy.duckdb") as copy:
-        assert copy.rows("SELECT (SELECT count(*) FROM file.pictures), count(*) > 0 FROM file.cells") == [(0, True)]
 
 
 def test_beyond_loopback_every_page_needs_the_key(serve, visit):

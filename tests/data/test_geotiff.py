@@ -92,6 +92,20 @@ def test_near_infrared_that_is_tagged_as_alpha_stays_a_band(tmp_path, edge):
         assert np.array_equal(read_image(file).values, values)
 
 
+@pytest.mark.parametrize(("dtype", "opaque"), [("uint8", 128), ("uint16", 4095), ("float32", 65535)])
+def test_alpha_is_alpha_whatever_stands_for_opaque(tmp_path, dtype, opaque):
+    values = np.dstack([np.random.default_rng(0).uniform(1, 250, (32, 32, 3)), ~LEFT * opaque]).astype(dtype)
+    read = read_image(write(tmp_path / "a.tif", values, photometric="rgb", alpha="yes", **ON_A_MAP)).values
+    assert (read.shape[2], np.array_equal(np.isnan(read).all(axis=2), LEFT)) == (3, True)
+
+
+def test_a_no_data_value_that_was_rounded_still_marks_the_gaps(tmp_path):
+    values = np.where(LEFT, np.finfo(np.float32).min, 5).astype(np.float32)[..., None]
+    assert np.array_equal(
+        np.isnan(read_image(write(tmp_path / "a.tif", values, nodata=-3.40282e38)).values[..., 0]), LEFT
+    )
+
+
 def test_no_data_in_a_palette_is_an_index(tmp_path):
     with rasterio.open(tmp_path / "a.tif", "w", "GTiff", 32, 32, 1, dtype="uint8", nodata=0) as file:
         file.write(np.where(LEFT, 0, 3).astype(np.uint8), 1)

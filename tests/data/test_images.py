@@ -135,6 +135,13 @@ def test_a_radar_chip_is_the_same_at_any_depth_and_in_colour():
         assert np.array_equal(seen(form, *radar), seen(saved(GREY), *radar))
 
 
+@pytest.mark.parametrize("bands", [1, 3])
+def test_what_is_transparent_in_sensor_values_has_no_data(bands):
+    alpha = np.where(GREY > 128, 65535, 0).astype(np.uint16)
+    values = read_image(imagecodecs.png_encode(np.dstack([SENSOR[..., :bands], alpha])), "file").values
+    assert np.array_equal(values, np.where(alpha[..., None], SENSOR[..., :bands], np.nan), equal_nan=True)
+
+
 def test_no_data_becomes_blank():
     values = SENSOR[:32, :32, 0].astype(np.int16)
     values[:8] = -9999

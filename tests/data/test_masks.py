@@ -41,6 +41,11 @@ PICTURES = {
     "palette from purple": indexed([(68, 1, 84), (253, 231, 37)]),
     "palette from white to black": indexed([(255, 255, 255), (0, 0, 0)]),
     "palette with black second": indexed([(255, 255, 255), (0, 0, 0)], 1 - ONES),
+    "see-through on opaque black": painted((255, 0, 0, 100), (0, 0, 0, 255)),
+    "palette all black": indexed([(0, 0, 0), (0, 0, 0)]),
+    "twelve colours": Image.fromarray(
+        ONES[..., None] * np.resize(np.uint8([[n, 9, 0] for n in range(35, 256, 20)]), (32, 32, 3))
+    ),
     "quantised": painted((255, 0, 0), (0, 0, 0)).quantize(),
     "many labels and a void": Image.fromarray(ONES * np.resize(np.uint8([*range(1, 20), 255]), MASK.shape)),
 }
@@ -68,6 +73,9 @@ def test_a_mask_is_labels_and_not_a_picture(tmp_path, form, suffix):
         lambda file: Image.fromarray(ONES * 255).save(file, "GIF"),
         lambda file: indexed([(255, 0, 0), (9, 9, 9)], 1 - ONES).save(file, "PNG", transparency=1),
         lambda file: indexed([(9, 9, 9), (255, 0, 0)]).save(file, "PNG", transparency=0),
+        lambda file: indexed(
+            [(68, 1, 84), (253, 231, 37), (9, 9, 9)], ONES + 2 * np.eye(32, k=30, dtype=np.uint8)
+        ).save(file, "PNG", transparency=2),
     ],
 )
 def test_other_writers(tmp_path, save):
@@ -85,15 +93,17 @@ def test_an_empty_mask_stays_empty(tmp_path):
     for image in (
         painted((0, 0, 0, 0), (0, 0, 0, 0)),
         indexed([(68, 1, 84)], 0 * ONES),
-        painted((0, 0, 0, 0), (0, 0, 0, 255)),
     ):
         image.save(tmp_path / "mask.png")
         assert not read_mask(tmp_path / "mask.png", MASK.shape).any()
 
 
-def test_a_mask_that_reads_two_ways_is_named(tmp_path):
-    indexed([(255, 255, 255), (0, 0, 0)], np.tri(32, dtype=np.uint8)).save(tmp_path / "mask.png")
-    with pytest.raises(UserError, match=r"mask\.png.*either could be the background"):
+@pytest.mark.parametrize(
+    "image", [indexed([(255, 255, 255), (0, 0, 0)], np.tri(32, dtype=np.uint8)), painted((0, 0, 0, 0), (0, 0, 0, 255))]
+)
+def test_a_mask_that_reads_two_ways_is_named(tmp_path, image):
+    image.save(tmp_path / "mask.png")
+    with pytest.raises(UserError, match=r"mask\.png.*either could be"):
         read_mask(tmp_path / "mask.png", MASK.shape)
 
 

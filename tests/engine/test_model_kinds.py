@@ -62,6 +62,20 @@ def test_torchscript_is_randomised_as_the_eager_model_is(convert):
     assert torch.allclose(*(model(X[None]) for model in models))
 
 
+def test_a_model_whose_weights_are_out_of_reach_gets_a_reason_and_no_randomisation_score():
+    class Wrapped(nn.Module):
+        def __init__(self, hidden):
+            super().__init__()
+            self.unused, self.run = nn.Linear(2, 2), lambda x: hidden(x)
+
+        def forward(self, x):
+            return self.run(x)
+
+    model = Wrapped(toys.convolutional())
+    score = xaicore.score(model, X, xaicore.explain(model, X, "saliency"), "randomization")
+    assert (score.value, "out of reach" in score.reason) == (None, True)
+
+
 @pytest.mark.parametrize(("outputs", "squash"), [(1, nn.Sigmoid()), (5, nn.Softmax(dim=1))])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_responsibility_under_probabilities_is_that_of_the_logits(outputs, squash, sign):

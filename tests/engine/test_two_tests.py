@@ -94,6 +94,12 @@ def test_a_picture_is_confirmed_as_worded_and_depends_on_no_other():
     assert np.array_equal(search.picture(world.pool(), world.host(5), 5).pixels, pictures[5].pixels)
 
 
+def test_a_host_that_the_model_fails_on_is_not_taken_for_an_undecided_one():
+    world = World(2, 3)
+    world.model.register_forward_hook(lambda _, inputs, out: out / inputs[0].flatten(1).any(dim=1, keepdim=True))
+    assert search.picture(world.pool(), world.host(0), 0) is not None
+
+
 def test_both_classes_share_their_passes():
     world = World(10, 3)
     picture = search.picture(world.pool(), world.host(0), 0)

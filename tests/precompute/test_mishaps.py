@@ -16,7 +16,7 @@ from distributed import LocalCluster
 from PIL import Image
 
 import precompute
-from precompute import share
+from precompute import explorer, share
 from tests import toys
 from xaicore import UserError, catalog
 from xaicore.data import fetch
@@ -79,6 +79,18 @@ def test_images_that_the_model_fails_on_are_named_and_the_rest_go_on(folder, tmp
         assert results.rows(
             "SELECT count(value) >= 8 FROM file.scores WHERE (metric, method) = ('cause', 'saliency')"
         ) == [(True,)]
+
+
+def test_lime_over_a_class_goes_on_past_an_image_that_the_model_fails_on(folder, tmp_path, capsys):
+    Image.new("RGB", (32, 32)).save(folder / "red" / "night.png")
+    explorer.precompute(
+        toys.study(folder, model="tests.toys:fails_at_night"), tmp_path / "r.duckdb", ["red"], ["slic"], 7, "cpu"
+    )
+    printed = capsys.readouterr().out
+    assert (
+        "fails on red/night.png (KeyError: 'night'). The rest go on" in printed,
+        "6 images, 6 classified" in printed,
+    ) == (True, True)
 
 
 def test_a_cache_folder_that_cannot_be_written_gives_a_message_and_the_same_scores(folder, tmp_path, monkeypatch):

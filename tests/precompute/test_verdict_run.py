@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pytest
+import tomli_w
 
 import precompute
 from tests import toys
@@ -162,6 +163,23 @@ def test_a_revised_method_is_marked_then_computed_again_in_the_same_study(run, s
         assert (study.settings["lime"]["samples"], results.outdated(study.id)) == (20, {})
     run(**both | {"settings": {"lime": {"segments": 40, "samples": 200}}})
     assert sql("SELECT count(DISTINCT id), count(DISTINCT name) FROM studies") == [(2, 2)]
+
+
+def test_a_revised_method_that_is_out_early_keeps_no_outdated_cell(run, tmp_path, monkeypatch):
+    run(methods=["saliency"])
+    revise(monkeypatch, catalog.METHODS, "saliency")
+    run({"say": (said := []).append})
+    assert "after 12 images, Saliency is clearly out" in " ".join(said)
+    with Results(tmp_path / "r.duckdb") as results:
+        assert results.outdated(results.studies()[0].id) == {}
+
+
+def test_adding_the_verdict_leaves_a_recipe_that_reproduces_the_study(run, tmp_path, folder):
+    run(metrics=["complexity"], images=3, pictures=None)
+    run(pictures=6)
+    with Results(tmp_path / "r.duckdb") as results:
+        (file := folder.parent / "study.toml").write_text(tomli_w.dumps(results.studies()[0].recipe))
+    assert precompute.run(precompute.Study.from_toml(file), tmp_path / "r.duckdb").cells == 0
 
 
 def test_a_revised_test_makes_its_pictures_anew(run, monkeypatch):

@@ -131,3 +131,11 @@ def test_a_transformers_cams_are_outdated_unless_their_layer_can_be_verified(fix
                 not outdated,
                 True,
             )
+
+
+def test_randomisation_that_left_a_function_model_unchanged_is_outdated(fixture):
+    ((spec,),) = sql(fixture, "SELECT spec FROM classifiers")
+    sql(fixture, "UPDATE classifiers SET spec = ?", json.dumps(json.loads(spec) | {"model": "mine:traced"}))
+    ((count,),) = sql(fixture, "UPDATE cells SET value = 1 WHERE metric = 'randomization' AND method = 'saliency'")
+    with Results(fixture) as results:
+        assert results.outdated(results.studies(scored=True)[0].id)["randomization"] == count > 0

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from xaicore.data import phoenix, tiff
-from xaicore.data.raster import Raster, check_size, flatten_alpha, upright
+from xaicore.data.raster import Raster, check_size, upright, with_alpha
 from xaicore.errors import UserError, brief
 
 MAX_UPLOAD_MB = 50
@@ -63,7 +63,7 @@ def read_image(source: Path | bytes, name: str | None = None) -> Raster:
         image = open_picture(file)
         values, white = decode_picture(image, file, start)
         if values.shape[2] in (2, 4):
-            values = flatten_alpha(values, white)
+            values = with_alpha(values[..., :-1], values[..., -1:], white)
         return Raster(upright(values, image.getexif().get(ExifTags.Base.Orientation, 1)), white)
 
 

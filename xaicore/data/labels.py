@@ -12,7 +12,7 @@ from xaicore.data.raster import upright
 from xaicore.errors import UserError
 
 _FEW_LABELS = 8
-_MOST_OF_THE_BORDER = 0.9
+_MOST_OF_THE_BORDER = 0.75
 
 
 def read_labels(path: Path) -> np.ndarray:
@@ -52,19 +52,18 @@ def _above_zero(values: np.ndarray, lossy: bool = False) -> np.ndarray:
     levels = np.unique(plane)
     top = float(levels[-1])
     white = any(0.98 * full <= top <= 1.02 * full for full in (1, 255, 65535))
-    soft = white and len(levels) > _FEW_LABELS and (levels > top / 2).sum() > 2
+    grey = (values == values[..., :1]).all()
+    soft = white and grey and len(levels) > _FEW_LABELS and (levels > top / 2).sum() > 2
     return plane > (top / 2 if soft or (lossy and top > 50) else 0)
 
 
 def _of_palette(indices: np.ndarray, palette: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
     """Index 0 is the background, whatever its colour. A program that chose the indices itself may have moved black."""
-    shown = indices if alpha is None else indices[alpha[..., 0] > 0]
-    used = np.unique(shown)
-    if alpha is not None and len(used) == 1 and not alpha.all():
-        return np.ones(indices.shape, bool)
+    used = np.unique(indices if alpha is None else indices[alpha[..., 0] > 0])
     black = [index for index in used if not palette[index].any()]
-    if not black:
-        return indices > 0 if alpha is None or alpha.all() else np.ones(indices.shape, bool)
+    if len(black) in (0, len(used)):
+        # Where most is transparent, that is the background, and index 0 is paint like any other.
+        return (indices > 0) | (alpha is not None and bool(np.mean(alpha > 0) < 0.5))
     grey = (palette[used] == palette[used, :1]).all()
     by_colour = _above_zero(palette[indices]) if grey else ~np.isin(indices, black)
     if 0 in black or 0 not in used:
@@ -84,6 +83,9 @@ def _with_background_at_the_border(inside: np.ndarray, other: np.ndarray | None 
 def _visible(inside: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
     if alpha is None or alpha.min() == alpha.max() > 0:
         return inside
-    shown = alpha[..., 0] > alpha.max() / 2
-    # Black paint on a transparent layer is a region too.
-    return inside & shown if (inside & shown).any() or shown.mean() > 0.5 else shown
+    shown = alpha[..., 0] > (alpha.max() / 2 if len(np.unique(alpha)) > _FEW_LABELS else 0)
+    if (inside & shown).any() or shown.all():
+        return inside & shown
+    if shown.mean() > 0.5:
+        raise UserError("it is black and transparent, and either could be the region. Save the region white on black")
+    return shown  # black paint on a transparent layer

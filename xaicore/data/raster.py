@@ -74,14 +74,27 @@ def check_size(height: int, width: int, bands: int) -> None:
         raise UserError("it has no pixels")
 
 
-def flatten_alpha(values: np.ndarray, white: float, premultiplied: bool = False) -> np.ndarray:
-    """Drop the last band, showing what is transparent on white as a viewer would."""
-    colour, alpha = values[..., :-1], values[..., -1:]
-    if (alpha >= white).all():
-        return colour
-    cover = alpha.astype(np.float32) / white
-    mixed = (colour if premultiplied else colour * cover) + white * (1 - cover)
+def with_alpha(values: np.ndarray, alpha: np.ndarray, white: float, premultiplied: bool = False) -> np.ndarray:
+    """What is transparent in a picture is white, as a viewer shows it. In sensor data it has no data."""
+    seen = values[alpha[..., 0] > 0][None] if values.dtype != np.uint8 else None
+    if values.shape[2] not in (1, 3) or not (seen is None or (seen.size and Raster(seen, white).kind == "picture")):
+        return with_gaps(values, alpha == 0)
+    opaque = 255 if alpha.max() == 255 else white
+    if (alpha >= opaque).all():
+        return values
+    cover = alpha.astype(np.float32) / opaque
+    mixed = (values if premultiplied else values * cover) + white * (1 - cover)
     return mixed if values.dtype.kind == "f" else np.rint(mixed).clip(0, white).astype(values.dtype)
+
+
+def with_gaps(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """As float32 with NaN, unless they are whole numbers with nothing missing."""
+    if values.dtype.kind != "f" and not missing.any():
+        return values
+    with np.errstate(over="ignore"):
+        floats = values.astype(np.float32)
+    np.copyto(floats, np.nan, where=missing | np.isinf(floats))
+    return floats
 
 
 def upright(values: np.ndarray, orientation: int) -> np.ndarray:

@@ -18,13 +18,14 @@ from rasterio.enums import MaskFlags
 from rasterio.errors import NotGeoreferencedWarning
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from xaicore.data.raster import Raster, check_size, flatten_alpha, upright
+from xaicore.data.raster import Raster, check_size, upright, with_alpha, with_gaps
 from xaicore.errors import UserError
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _ORIENTATION, _SAMPLE_FORMAT, _GDAL_NODATA = 274, 339, 42113
 _ON_A_MAP = {33550, 33922, 34264, 34735}  # GeoTIFF's tags
-_BY_GDAL = {"NONE", "LZW", "JPEG", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS", "LERC", "LZMA", "ZSTD", "WEBP"}
+_GDAL_CODECS = "NONE CCITTRLE CCITTFAX3 CCITTFAX4 LZW JPEG ADOBE_DEFLATE DEFLATE PACKBITS LERC LZMA ZSTD WEBP"
+_BY_GDAL = {COMPRESSION[name] for name in _GDAL_CODECS.split()}
 _MULTISPECTRAL = 16  # bands, at most
 
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # our message on a damaged file is the only one
@@ -64,7 +65,7 @@ def contents(file: BinaryIO, sidecar: bytes | None = None) -> Contents:
             raise UserError("its colours are in Lab. Save it as RGB")
         orientation = int(page.tags.valueof(_ORIENTATION, 1))
         # GDAL would turn CMYK into RGB and drop its alpha, but only at 8 bits.
-        plain = COMPRESSION(page.compression).name in _BY_GDAL and page.photometric != PHOTOMETRIC.SEPARATED
+        plain = page.compression in _BY_GDAL and page.photometric != PHOTOMETRIC.SEPARATED
         if plain and page.index == 0 and bands == page.samplesperpixel:
             values, missing = _by_gdal(file, orientation)
         else:
@@ -75,21 +76,25 @@ def contents(file: BinaryIO, sidecar: bytes | None = None) -> Contents:
         nodata, colours = page.tags.valueof(_GDAL_NODATA), page.colormap
     if sidecar:
         missing = missing | (contents(io.BytesIO(sidecar)).values[..., :1] == 0)
+    values = values.astype(np.uint8) if values.dtype == bool else values
+    missing = missing | _marked(values, nodata)  # beside a mask or alpha, GDAL passes over the no-data value
     values, missing = (upright(array, orientation) for array in (values, missing))
-    values, alpha = _without_alpha(
-        values.astype(np.uint8) if values.dtype == bool else values, page, on_a_map, from_array
-    )
+    tagged = _alpha_bands(values, page, on_a_map, from_array)
+    alpha = values[..., tagged[:1]] if tagged else None
+    if tagged:
+        values, missing = (np.delete(a, tagged, axis=2) if a.shape[2] > 1 else a for a in (values, missing))
+    if (values.dtype, values.shape[2]) == (np.uint8, 3):  # in a picture, one band at 0 or 255 is an ordinary colour
+        missing = np.all(missing, axis=2)[..., None]
     palette = None
     if colours is not None and values.shape[2] == 1:
         palette = (colours >> 8 if colours.max() > 255 else colours).T.astype(np.uint8)
     premultiplied = EXTRASAMPLE.ASSOCALPHA in page.extrasamples
-    missing = missing | _marked(values, nodata)
     facts = (page.photometric, page.bitspersample, palette, premultiplied, on_a_map, from_array)
     return Contents(values, missing, alpha, *facts)
 
 
 def _by_gdal(file: BinaryIO, orientation: int) -> tuple[np.ndarray, np.ndarray]:
-    """The values as stored, and what an internal mask hides."""
+    """The values as stored, and what GDAL takes for having no data, apart from alpha."""
     file.seek(0)
     copy = io.BytesIO(file.read())
     if orientation != 1:  # GDAL applies it to some kinds of colour, and not to others
@@ -97,9 +102,12 @@ def _by_gdal(file: BinaryIO, orientation: int) -> tuple[np.ndarray, np.ndarray]:
             tiff.pages.first.tags[_ORIENTATION].overwrite(1)
     # Other drivers than this one can name further files and hosts.
     with MemoryFile(copy.getvalue()) as memory, memory.open(driver="GTiff") as image:
-        masked = image.mask_flag_enums[0] == [MaskFlags.per_dataset]
-        hidden = image.read_masks(1) == 0 if masked else np.zeros(image.shape, bool)
-        return np.moveaxis(image.read(), 0, 2), hidden[..., None]
+        flags = set(image.mask_flag_enums[0])
+        if flags & {MaskFlags.all_valid, MaskFlags.alpha}:
+            hidden = np.zeros((1, *image.shape), bool)
+        else:
+            hidden = image.read_masks([1] if MaskFlags.per_dataset in flags else None) == 0
+        return np.moveaxis(image.read(), 0, 2), np.moveaxis(hidden, 0, 2)
 
 
 def _band_axis(shape: tuple[int, ...], axes: str) -> int | None:
@@ -121,22 +129,18 @@ def _band_axis(shape: tuple[int, ...], axes: str) -> int | None:
     )
 
 
-def _without_alpha(
-    values: np.ndarray, page: Any, on_a_map: bool, from_array: bool
-) -> tuple[np.ndarray, np.ndarray | None]:
+def _alpha_bands(values: np.ndarray, page: Any, on_a_map: bool, from_array: bool) -> list[int]:
+    """Those tagged so. But unless told otherwise, GDAL and tifffile tag the last of four, near-infrared included."""
     extras = enumerate(page.extrasamples, values.shape[2] - len(page.extrasamples))
     tagged = [band for band, kind in extras if kind in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)]
-    if not tagged:
-        return values, None
-    alpha = values[..., tagged[:1]]
-    # Unless told otherwise, GDAL and tifffile tag the last of four bands as alpha, near-infrared included.
-    by_default = values.shape[2] == 4 and page.extrasamples == (EXTRASAMPLE.UNASSALPHA,)
-    if by_default and (on_a_map or (from_array and alpha.min() != alpha.max())):
-        opaque = alpha.max()
-        full = opaque in (0, 1, 255, 32767, 2**page.bitspersample - 1)
-        if not (full and (alpha == opaque).sum() >= (alpha > 0).sum() / 2):
-            return values, None
-    return np.delete(values, tagged, axis=2), alpha
+    if values.shape[2] != 4 or page.extrasamples != (EXTRASAMPLE.UNASSALPHA,) or not (on_a_map or from_array):
+        return tagged
+    last = values[..., 3]
+    if (top := last.max()) == 0:
+        return [] if values.any() else tagged
+    if last.min() == top:
+        return tagged if not on_a_map or top in (1, 255, 32767, 2**page.bitspersample - 1) else []
+    return tagged if (last == top).sum() >= (last > 0).sum() / 2 else []
 
 
 def _marked(values: np.ndarray, nodata: str | None) -> np.ndarray:
@@ -145,9 +149,7 @@ def _marked(values: np.ndarray, nodata: str | None) -> np.ndarray:
         return missing
     with np.errstate(over="ignore"):
         number = float(nodata.replace(",", "."))
-        marked = values == (values.dtype.type(number) if values.dtype.kind == "f" else number)
-    # In an 8-bit colour picture, one band at 0 or 255 is an ordinary colour.
-    return missing | (marked.all(axis=2, keepdims=True) if (values.dtype, values.shape[2]) == (np.uint8, 3) else marked)
+        return missing | (values == (values.dtype.type(number) if values.dtype.kind == "f" else number))
 
 
 def _colours(found: Contents) -> tuple[np.ndarray, float]:
@@ -167,21 +169,11 @@ def _colours(found: Contents) -> tuple[np.ndarray, float]:
 
 
 def read(file: BinaryIO, sidecar: bytes | None = None) -> Raster:
-    """What is transparent in a picture is white, as in a PNG. On a map, or in sensor data, it has no data."""
+    """On a map, what is transparent has no data, even in a picture."""
     found = contents(file, sidecar)
     (values, white), missing, alpha = _colours(found), found.missing, found.alpha
-    if alpha is not None and not found.on_a_map and values.shape[2] in (1, 3) and _is_picture(values, alpha, white):
-        cover = alpha * (white / 255) if alpha.max() == 255 else alpha
-        values = flatten_alpha(np.dstack([values, cover.astype(values.dtype)]), white, found.premultiplied)
-    elif alpha is not None:
+    if alpha is not None and found.on_a_map:
         missing = missing | (alpha == 0)
-    if values.dtype.kind == "f" or missing.any():
-        with np.errstate(over="ignore"):
-            values = values.astype(np.float32)
-        np.copyto(values, np.nan, where=missing | np.isinf(values))
-    return Raster(values, white)
-
-
-def _is_picture(values: np.ndarray, alpha: np.ndarray, white: float) -> bool:
-    seen = values[alpha[..., 0] > 0]
-    return values.dtype == np.uint8 or (bool(seen.size) and Raster(seen[None], white).kind == "picture")
+    elif alpha is not None:
+        values = with_alpha(values, alpha, white, found.premultiplied)
+    return Raster(with_gaps(values, missing), white)

@@ -89,12 +89,20 @@ class Scene:
 
     def with_random_weights(self, method: str, seed: int) -> list[np.ndarray]:
         if (method, seed) not in self._again:
-            depths = []
+            depths, moved = [], False
+            whole = Subject(self.probe, self.logits[seed]).whole()
             for copy in randomise.scrambled(self.backbone, self.heads[0], self.x, self.settings["randomization"]):
                 same = copy.backbone is self.backbone
                 probe = self.probe if same else Probe(copy.backbone, self.x, self.watch, self.probe, copy.start)
                 logits = [Logit(copy.head or logit.head, logit.target) for logit in self.logits.values()]
                 depths.append(self._maps(method, probe, logits, repeat=0))
+                moved = moved or not np.allclose(
+                    Subject(probe, logits[list(self.logits).index(seed)]).whole(), whole, 1e-6, 0
+                )
+            if depths and not moved:
+                raise NotApplicable(
+                    "Random weights leave the model's answer as it was, so its real ones are out of reach."
+                )
             for index, each in enumerate(self.logits):
                 self._again[method, each] = [maps[index] for maps in depths]
         return self._again[method, seed]

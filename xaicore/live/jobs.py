@@ -98,6 +98,9 @@ class Queue:
         """The job stops by itself once nobody has asked after it for ``patience`` seconds."""
         job = Job(work, patience, title)
         with self._lock:
+            # A second click must not start the same work again, where Stop would no longer reach the first.
+            if name and (same := self._named.get(name)) and same.running:
+                return same
             if sum(not (other.over.is_set() or other._stop.is_set()) for other in self._jobs) >= LIMIT:
                 raise UserError(
                     f"The server is busy: {LIMIT} jobs are running or waiting, which is its limit. Try again later."

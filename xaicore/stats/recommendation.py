@@ -80,8 +80,8 @@ class Recommendation:
 
     @cached_property
     def _contender(self) -> np.ndarray:
-        """A method that cannot work on this model stands in nobody's way."""
-        return ~self._control & np.isfinite(self.values).any(axis=(0, 2))
+        """A method that cannot take both tests stands in nobody's way."""
+        return ~self._control & np.isfinite(self.values).any(axis=2).all(axis=0)
 
     @property
     def _doubt(self) -> float:

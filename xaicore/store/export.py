@@ -52,12 +52,16 @@ def _without_file_names(table: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _subset(results: Results, study: StoredStudy) -> set[str]:
+def _subset(results: Results, study: StoredStudy, pasted: bool) -> set[str]:
+    """Of the untouched images, or of the pasted pictures. A file that is small already has the maps of only some."""
     scores = results.score_array(study)
-    kept = set(scores.images[:FIRST_IMAGES])
+    kept, at_hand = (
+        set(scores.images[:FIRST_IMAGES]),
+        results.pasted_shown(study) if pasted else results.pictured(study.id),
+    )
     for method in set(scores.methods) - set(catalog.CONTROLS):
-        for metric in scores.metrics:
-            order = scores.best_first(method, metric, seed=0)
+        for metric in (metric for metric in scores.metrics if (metric == "cause") == pasted):
+            order = [image for image in scores.best_first(method, metric, seed=0) if image in at_hand]
             kept.update(order[:1] + order[-1:])
     return kept
 
@@ -122,7 +126,7 @@ def _copy(
     sendings: dict[str, _Sending],
     small: bool,
 ) -> None:
-    subsets = {study.id: _subset(results, study) for study in studies if small}
+    subsets = {(s.id, pasted): _subset(results, s, pasted) for s in studies if small for pasted in (False, True)}
     by_study = {study.id: sendings[study.classifier.id] for study in studies}
     # A picture goes with an image that shows it. A layout names no classifier, so it goes only if all may.
     owners = results.rows("SELECT picture, classifier FROM file.images WHERE picture IS NOT NULL")
@@ -139,7 +143,7 @@ def _copy(
             sending = by_study.get(row["study"]) if "study" in row else sendings.get(row["classifier"])
         if sending is None:
             return None
-        smaller = _made_small(row, subsets[row["study"]]) if small and "map" in row else row
+        smaller = _made_small(row, subsets[row["study"], table == "pasted_maps"]) if small and "map" in row else row
         return smaller and sending.cleared(table, smaller)
 
     with results.connection.cursor() as source:

@@ -5,6 +5,7 @@ import re
 
 import duckdb
 
+from xaicore.config import names_function
 from xaicore.records import Classifier
 from xaicore.store import codec, schema
 
@@ -29,18 +30,22 @@ def _layer_verified(classifier: Classifier) -> bool:
 def _added(connection: duckdb.DuckDBPyConnection, database: str) -> dict[str, dict[str, str]]:
     """By table, each new column's value in SQL. Revision 0 is older than any."""
     query = f"SELECT s.id, settings, spec FROM {database}.studies s JOIN {database}.classifiers c ON c.id = classifier"
-    doubted = tuple(
-        study
-        for study, settings, spec in connection.execute(query).fetchall()
-        if "layer" not in json.loads(settings).get("hirescam", {}) and not _layer_verified(codec.classifier(spec))
+    studies = [
+        (key, json.loads(text), codec.classifier(spec)) for key, text, spec in connection.execute(query).fetchall()
+    ]
+    doubted = (
+        key for key, settings, of in studies if "layer" not in settings.get("hirescam", {}) and not _layer_verified(of)
     )
-    revision = (
-        f"CASE WHEN method IN ('hirescam', 'gradcam') AND study IN {schema.listed(('', *doubted))} THEN 0 ELSE 1 END"
-    )
+    cams = f"method IN ('hirescam', 'gradcam') AND study IN {schema.listed(('', *doubted))}"
+    # The weights of a TorchScript model were never replaced, so its maps stayed the same.
+    functions = (key for key, _, of in studies if names_function(of.model.partition(" (")[0]))
+    unchanged = f"""metric = 'randomization' AND value > 0.9999 AND method NOT IN ('random', 'edges')
+        AND study IN {schema.listed(("", *functions))}"""
+    method, metric = (f"CASE WHEN {outdated} THEN 0 ELSE 1 END" for outdated in (cams, unchanged))
     return {
         "studies": {"revisions": "'{}'"},
-        "explanations": {"method_revision": revision},
-        "cells": {"method_revision": revision, "metric_revision": "1"},
+        "explanations": {"method_revision": method},
+        "cells": {"method_revision": method, "metric_revision": metric},
     }
 
 

@@ -211,6 +211,12 @@ class Results:
             )
         }
 
+    def outdated_cells(self, study: str) -> set[tuple[str, Cell]]:
+        """With their images."""
+        query = f"""SELECT image, seed, method, metric FROM file.cells
+            WHERE study = ? AND NOT ({schema.current("method")} AND {schema.current("metric")})"""
+        return {(image, Cell(*cell)) for image, *cell in self.rows(query, study)}
+
     def score_array(self, study: StoredStudy) -> ScoreArray:
         distinct = "SELECT DISTINCT {} FROM file.cells WHERE study = ?"
         metrics, methods, seeds, images = (

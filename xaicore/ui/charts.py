@@ -56,7 +56,12 @@ def verdict(found: Recommendation) -> Chart:
     low, high = min(0, frame.From.min()) - 0.03, max(0.3, frame.To.max())
     scale = alt.Scale(domain=(low, high + 0.3 * (high - low)), nice=False)
     x = alt.X("Score:Q", title="Score: higher is better, and noise gets 0", scale=scale, axis=alt.Axis(tickCount=5))
-    y = alt.Y("Method:N", sort=list(frame.Method), title=None, axis=alt.Axis(labelLimit=130, labelFontSize=13))
+    y = alt.Y(
+        "Method:N",
+        sort=list(frame.Method),
+        title=None,
+        axis=alt.Axis(labelLimit=130, labelFontSize=13, labelFlush=False),
+    )
     tips = ["Method:N", *(alt.Tooltip(f"{name}:Q", format=".2f") for name in ("Score", "From", "To")), "Pictures:Q"]
     rows = alt.Chart(frame.round(3)).encode(y)
     return alt.layer(

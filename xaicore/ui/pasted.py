@@ -32,7 +32,7 @@ class PastedExhibit:
 
     def piece(self, piece: int) -> Markup:
         drawn = drawing.outlined(self.picture, self.pieces == piece + 1)
-        return markup.figure(drawn, f"This piece causes “{self.class_of(piece)}”")
+        return markup.figure(drawn, f"Cause of “{self.class_of(piece)}”")
 
     def heatmap(self, method: str, piece: int, opacity: float = drawing.OPACITY, smooth: bool = True) -> np.ndarray:
         """With the piece that it should be hottest on outlined."""
@@ -84,7 +84,7 @@ def _drawn(shown: PastedExhibit, pair: list[str], words: str) -> Markup:
 def picture_of_the_test(results: Results, analysis: Analysis, images: bool = True) -> Markup:
     """From the study itself if its pictures may and can be shown, else from the shipped generated scenes."""
     if images and (typical := _typical(results, analysis)):
-        return _drawn(*typical, "This picture is the most typical one for these two methods.")
+        return _drawn(*typical, "This is the most typical picture for the best and the worst method.")
     with Results(SHIPPED) as shipped:
         for study in (study for study in shipped.studies(scored=True) if shipped.pasted_shown(study)):
             if typical := _typical(shipped, analyse(shipped, study)):

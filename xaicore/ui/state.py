@@ -39,6 +39,8 @@ def enter(page: str) -> None:
     if st.session_state.get("page") != page:
         st.session_state["page"] = page
         _show({name: value for name in _CARRIED if (value := get(name))} | st.query_params.to_dict())
+    elif st.query_params.to_dict() != _view():  # a click on this page's own link empties the address
+        _show(_view())
     components.mount("address", {"seen": st.session_state.get("seen", 0), "page": page}, _went_back)
 
 

@@ -36,7 +36,7 @@ def _grounds(found: Recommendation) -> str:
     if found.confirmed < LEAST_IMAGES:
         return (
             f"It needs {LEAST_IMAGES} pictures on which the model confirms a known cause, and has {found.confirmed} "
-            f"from {plural(found.tried, 'image')}."
+            f"from {plural(found.tried, 'image')}. Try more with --pictures, or add images to the dataset."
         )
     if not found.to_use:
         return f"On {found.confirmed} pictures, no method near the top clearly beats maps that ignore the model."
@@ -61,7 +61,9 @@ def _others(found: Recommendation) -> Iterator[str]:
             f"{they(useless, 'does', 'do')} not find a known cause, nor predict hiding clearly better than maps "
             "that ignore the model."
         )
-    unknown = [name for name in found.having("unknown") if np.isfinite(found.tests(name)).any()]
+    unknown = [name for name in found.having("unknown") if np.isfinite(found.tests(name)).all()]
+    if halved := [name for name in found.statuses if np.isfinite(found.tests(name)).sum() == 1 and found.confirmed]:
+        yield f"{methods(halved)} gave scores on only one of the two tests."
     if unknown and found.confirmed >= LEAST_IMAGES:
         yield f"{methods(unknown)} cannot be judged on these pictures. More may settle it (--pictures)."
 

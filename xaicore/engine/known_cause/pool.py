@@ -4,10 +4,10 @@ A piece depends on its donor alone, and is worked out when it is first dealt. Th
 uses no explanation method, so it favours none.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
@@ -63,17 +63,21 @@ class Pool:
         self._trial = Region(Square(margin, margin, side), random_outline(side, generator("trial")))
         self._squares: dict[tuple[int, int], Square] = {}
 
-    def logits(self, images: Sequence[np.ndarray]) -> np.ndarray:
-        self.watch()
-        inputs = np.stack([pixels.normalise(image, self.classifier.mean, self.classifier.std) for image in images])
-        return apply_head(self.head, self.backbone.features_where_possible(inputs)[0])
+    def logits(self, images: Iterable[np.ndarray]) -> np.ndarray:
+        """A batch is made at a time, since a large image of many bands is tens of megabytes."""
+        inputs = (pixels.normalise(image, self.classifier.mean, self.classifier.std) for image in images)
+        rows = []
+        while batch := list(islice(inputs, self.backbone.batch)):
+            self.watch()
+            rows.append(self.backbone.features_where_possible(np.stack(batch))[0])
+        return apply_head(self.head, np.concatenate(rows))
 
     @cached_property
     def scale(self) -> float:
         """How much higher a class's logit typically is on its own images than on others."""
         labels = self.labels[:: -(-len(self.labels) // _IMAGES_FOR_SCALE)]
         groups = (self.donors[label][: _IMAGES_FOR_SCALE // len(labels)] for label in labels)
-        means = np.stack([mean_of_known(self.logits([load() for load in group])[:, labels], 0) for group in groups])
+        means = np.stack([mean_of_known(self.logits(load() for load in group)[:, labels], 0) for group in groups])
         others = mean_of_known(np.where(np.eye(len(labels)), np.nan, means), 0)
         # Under the contrast, the other class's images push down just as far, which an undecided host does not.
         return float(np.nanmedian(means.diagonal() - others)) / (2 if self.contrast else 1)
@@ -98,7 +102,7 @@ class Pool:
         def best_after(squares: list[Square]) -> Square:
             inside = (square.within(size) for square in squares)
             if new := [square for square in dict.fromkeys(inside) if square not in logit_of]:
-                logits = self.logits([Piece(label, donor, square).on(ground, self._trial) for square in new])
+                logits = self.logits(Piece(label, donor, square).on(ground, self._trial) for square in new)
                 logit_of.update(zip(new, np.nan_to_num(logits[:, label], nan=-np.inf), strict=True))
             return max(logit_of, key=logit_of.__getitem__)
 

@@ -46,7 +46,7 @@ def _undecided(pool: Pool, host: np.ndarray) -> np.ndarray:
     steps += [steps[-1] + (blank - steps[-1]) * share for share in (0.5, 1)]
     if host.dtype == np.uint8:
         steps = [np.rint(step.clip(0, 1) * 255).astype(np.uint8) for step in steps]
-    leans = np.abs(pool.logits(steps)[:, pool.labels[0]])
+    leans = np.nan_to_num(np.abs(pool.logits(steps)[:, pool.labels[0]]), nan=np.inf)
     return steps[int(np.maximum(leans, _UNDECIDED * pool.scale).argmin())]
 
 
@@ -55,7 +55,7 @@ def _candidates(
 ) -> Iterator[tuple[float, PastedPicture]]:
     """The likeliest pairs of pieces in these regions, each with its smaller lift. ``ground``: the host's logits."""
     labels = np.array([piece.label for piece in pieces])
-    alone = [pool.logits([piece.on(host, region) for piece in pieces]) for region in regions]
+    alone = [pool.logits(piece.on(host, region) for piece in pieces) for region in regions]
 
     def worth(slot: int, index: int) -> float:
         """Its lift over the host, and over other classes' pieces in that place. Merely covering the host is none."""

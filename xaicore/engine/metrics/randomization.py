@@ -7,6 +7,7 @@ from skimage.metrics import structural_similarity
 from xaicore.catalog import Options
 from xaicore.engine.metrics.case import Case
 from xaicore.engine.ordering import is_flat
+from xaicore.errors import NotApplicable
 from xaicore.records import Score
 
 
@@ -18,7 +19,10 @@ def _likeness(first: np.ndarray, second: np.ndarray, similarity: str) -> float:
 
 
 def score(case: Case, settings: Options) -> Score:
-    maps = case.with_random_weights()
+    try:
+        maps = case.with_random_weights()
+    except NotApplicable as error:
+        return Score(None, str(error))
     values = [_likeness(case.map, other, settings["similarity"]) for other in maps if not is_flat(other)]
     if not values:
         return Score(None, "The map turned flat at every depth." if maps else "The model has no weights.")

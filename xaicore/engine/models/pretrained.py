@@ -93,7 +93,7 @@ def digest(state: Mapping[str, Tensor]) -> str:
 
 
 def to_backbone(
-    module: nn.Module, name: str, bands: int, size: int, device: torch.device, usual: int | None
+    module: nn.Module, name: str, bands: int, size: int, device: torch.device, usual: int | None = None
 ) -> Backbone:
     """``usual`` is the size that it was made for, if that is known."""
     module = module.eval().requires_grad_(False)

@@ -164,7 +164,7 @@ def ask_for_answers(shown: Collection) -> None:
     """Right and wrong need no LIME. Where the file does not tell them, the model is asked."""
     if not shown.unanswered():
         return
-    job = jobs.SHORT.find(name := f"answers {id(shown)}")
+    job = jobs.SHORT.find(name := f"answers {shown.key}")
     if job and job.error:
         frame.complain(job.error)
     elif (
@@ -172,7 +172,7 @@ def ask_for_answers(shown: Collection) -> None:
         or (job and job.running)
         or st.button("Show right and wrong answers", help="Downloads the model's weights.")
     ):
-        job = job if job and job.running else jobs.SHORT.submit(lambda job: shown.answer(job.watch), _PATIENCE, name)
+        job = jobs.SHORT.submit(lambda job: shown.answer(job.watch), _PATIENCE, name)
         frame.say("Asking the model which of these images it gets right…", "note")
         frame.redraw_when(lambda: not job.running, 1)
 
