@@ -8,7 +8,7 @@ from precompute.task import Task
 from xaicore.engine.known_cause import search
 from xaicore.engine.known_cause.pool import Pool
 from xaicore.errors import DataChanged, Stopped, brief
-from xaicore.stats.recommendation import looks, recommend
+from xaicore.stats.recommendation import Doubt, looks, recommend
 from xaicore.store.writer import Writer
 from xaicore.verdict.words import they
 
@@ -30,23 +30,26 @@ class Contest:
     def stage(self) -> list[int]:
         """The positions to test before the next look. Empty when all is done."""
         while self.looks:
-            images, caution = self.looks[0]
+            images, doubt = self.looks[0]
             if waiting := [at for at in self.plan.hosts[:images] if at in self.plan.missing_tests]:
                 return waiting
             del self.looks[0]
             if self.plan.missing_tests:
-                self._look(images, caution)
+                self._look(images, doubt)
         return list(self.plan.missing_tests)
 
-    def _look(self, images: int, caution: float) -> None:
+    def _look(self, images: int, doubt: Doubt) -> None:
         plan = self.plan
         names = {plan.prepared.dataset.test[at].name for at in plan.hosts[:images]}
-        found = recommend(self.writer.read.score_array(plan.stored).select(images=names), caution)
+        found = recommend(self.writer.read.score_array(plan.stored).select(images=names), doubt)
         if found is None:
             return
         waiting = {cell.method for cells in plan.missing_tests.values() for cell in cells}
         if self.until_settled and (winners := found.having("recommended")):
             self.say(f"{plan.stored.address}: the verdict is settled after {images} images, for {winners[0]}.")
+            self._stop(waiting)
+        elif found.is_complete(len(plan.hosts)):
+            self.say(f"{plan.stored.address}: after {images} images, no lead is left for the rest to find.")
             self._stop(waiting)
         elif out := [name for name in found.out if name in waiting]:
             self.say(f"{plan.stored.address}: after {images} images, {they(out, 'is', 'are')} clearly out.")

@@ -5,8 +5,8 @@ from tests.cubes import cube, two_tests
 from xaicore.stats.recommendation import Recommendation, looks, recommend
 
 STUDIES = 1000
-SPREAD = 0.23, 0.17
-"""Of a method's cause and removal around those of the others on the same image, as in the shipped studies."""
+SPREAD = 0.27, 0.16
+"""Of a method's cause and removal around those of the others on the same image, the mean of four real studies."""
 
 
 def statuses(images=20, **means):
@@ -59,16 +59,30 @@ def test_the_score_is_the_mean_of_the_tests_and_its_interval_that_of_a_fair_coin
     assert (found.scores["lime"], found.confirmed) == (0.625, 1)
 
 
+def test_a_verdict_is_complete_once_no_lead_is_left_to_find():
+    def complete(images, planned, gap):
+        scores = two_tests(images, lime=(0.6, 0.5), occlusion=(0.6, 0.5), saliency=(0, 0))
+        for test in scores.values():
+            test["occlusion"] += np.resize([0.15, -0.15], images) - gap
+        return recommend(cube(scores), next(looks(planned))[1]).is_complete(planned)
+
+    assert [complete(*case) for case in ((30, 40, 0), (20, 40, 0), (30, 40, 0.07), (30, 200, 0))] == [True] + [
+        False
+    ] * 3
+
+
 def study(rng, means, pictures=40):
-    """As a run goes: methods that are out at a look get no more pictures. A tenth of them are not confirmed."""
+    """As a run goes: methods that are out at a look get no more pictures. As in those studies, 3% are not confirmed."""
     values = rng.normal(size=(2, len(means) + 2, pictures)) * np.array(SPREAD)[:, None, None]
     values[:, :-2] += np.array(means)[:, None] + rng.normal(0, 0.15, (2, 1, pictures))
     values[0, -2:] = 0
-    values[0][:, rng.random(pictures) < 0.1] = np.nan
+    values[0][:, rng.random(pictures) < 0.03] = np.nan
     names, settled = [*map(str, range(len(means))), "random", "edges"], []
-    for images, caution in looks(pictures):
-        early = Recommendation(names, values[..., :images], images, caution)
+    for images, doubt in looks(pictures):
+        early = Recommendation(names, values[..., :images], images, doubt)
         settled += early.having("recommended")
+        if early.is_complete(pictures):
+            return Recommendation(names, values[..., :images], images), settled
         values[:, [int(name) for name in early.out], images:] = np.nan
     return Recommendation(names, values, pictures), settled
 

@@ -39,7 +39,7 @@ def test_maps_agree_and_the_callers_settings_stay(pair, method):
     assert torch.backends.cudnn.allow_tf32
 
 
-@pytest.mark.parametrize("metric", catalog.SELECTABLE)
+@pytest.mark.parametrize("metric", [metric for metric in catalog.SELECTABLE if metric != "cause"])
 def test_scores_agree(pair, metric):
     here, there, x = pair
     made = xaicore.explain(here, x, "gradientshap")
@@ -53,6 +53,6 @@ def test_a_run_stores_the_same_cells_and_names_the_gpu(tmp_path):
         assert not precompute.run(study, tmp_path / f"{device}.duckdb", device=device).failures
         with Results(tmp_path / f"{device}.duckdb") as results:
             (stored,) = results.studies()
-            scores[device] = results.cube(stored).values
+            scores[device] = results.score_array(stored).values
     assert stored.provenance[0]["device"] == torch.cuda.get_device_name()
     assert scores["cuda"] == pytest.approx(scores["cpu"], abs=0.005, nan_ok=True)

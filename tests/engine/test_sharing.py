@@ -19,6 +19,7 @@ from xaicore.records import Cell, Head
 
 SETTINGS = config.resolve(toys.FAST, {"randomization": {"depths": 3}, "robustness": {"draws": 2}})
 RNG = np.random.default_rng(0)
+ON_THE_IMAGE = [metric for metric in catalog.SELECTABLE if metric != "cause"]
 HEADS = [
     Head(seed, RNG.normal(size=(4, 16)).astype("f4"), RNG.normal(0, 0.01, 4).astype("f4"), 0, 0, 0) for seed in range(3)
 ]
@@ -30,7 +31,7 @@ def backbone(**changes):
     return replace(pretrained.to_backbone(toys.convolutional()[:-1], "toy", 3, 24, torch.device("cpu")), **changes)
 
 
-def compute(net, methods=catalog.DEFAULT_METHODS, metrics=catalog.SELECTABLE, heads=HEADS, order=1):
+def compute(net, methods=catalog.DEFAULT_METHODS, metrics=ON_THE_IMAGE, heads=HEADS, order=1):
     cells = [Cell(head.seed, method, metric) for method in methods for head in heads for metric in metrics]
     done = Scene(net, heads, X, "image", SETTINGS, REGION).compute(cells[::order])
     rows = [row for finished in done for row in finished.scores]

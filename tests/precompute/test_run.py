@@ -2,7 +2,6 @@ import time
 import tomllib
 from pathlib import Path
 
-import duckdb
 import pytest
 import tomli_w
 from PIL import Image
@@ -29,15 +28,6 @@ def run(folder, tmp_path):
         return precompute.run(toys.study(folder, **changes), tmp_path / "r.duckdb", **options or {})
 
     return running
-
-
-@pytest.fixture
-def sql(tmp_path):
-    def ask(query):
-        with duckdb.connect(tmp_path / "r.duckdb", read_only=True) as connection:
-            return connection.execute(query).fetchall()
-
-    return ask
 
 
 def test_a_run_stores_every_cell_and_a_second_computes_none(run, sql, tmp_path):

@@ -7,7 +7,6 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pytest
 import tomli_w
@@ -36,15 +35,6 @@ def run(folder, tmp_path):
         return precompute.run(toys.study(folder, **usual | changes), tmp_path / "r.duckdb", **options or {})
 
     return running
-
-
-@pytest.fixture
-def sql(tmp_path):
-    def ask(query):
-        with duckdb.connect(tmp_path / "r.duckdb", read_only=True) as connection:
-            return connection.execute(query).fetchall()
-
-    return ask
 
 
 def revise(monkeypatch, entries, name, **changes):
@@ -87,6 +77,12 @@ def test_a_method_that_is_out_gets_no_more_pictures_however_the_run_is_cut(run, 
     for pictures in (5, 14, 24):
         run({"batch_size": pictures}, methods=[EXACT, "tests.toys:centre"], pictures=pictures)
     assert sql("SELECT * FROM scores ORDER BY ALL") == [pytest.approx(row, abs=1e-6) for row in whole]
+
+
+def test_a_verdict_that_is_complete_stops_at_thirty_images(run, sql, tmp_path):
+    more = {"data": toys.write_folder(tmp_path / "more", each=20), "pictures": 40}
+    assert (run(**more).cells > 0, run(**more).cells) == (True, 0)
+    assert sql("SELECT count(DISTINCT image) FROM scores") == [(30,)]
 
 
 def test_until_settled_stops_the_verdict_at_its_first_look(run, sql):

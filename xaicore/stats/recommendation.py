@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -17,12 +17,20 @@ Status = Literal["recommended", "level", "behind", "useless", "unknown"]
 LEAST_CAUSE = 0.15
 NEAR = 0.1
 """A cheaper method is offered only if it is surely within this of the best."""
-_DOUBT = 0.015
-"""One-sided, for one claim."""
-_DOUBT_OF_ALL_RIVALS = 0.03
-"""That any of a method's rivals beats it by luck."""
-_FIRST_LOOKS, _SHARE_AT_A_LOOK = (12, 20, 30), 0.2
+_FIRST_LOOKS = (12, 20, 30)
+_LEAD, _PICTURES_TO_FIND_IT = 0.15, 40
 _CAUSE, _REMOVAL, _BOTH = (0,), (1,), (0, 1)
+
+
+class Doubt(NamedTuple):
+    """The chances that are allowed for a lead to be luck, one-sided."""
+
+    claim: float
+    rivals: float
+    """For all of a method's rivals together."""
+
+
+FINAL, _AT_A_LOOK = Doubt(0.018, 0.03), Doubt(0.002, 0.006)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +70,7 @@ class Recommendation:
     """(cause, removal) × method × image, NaN where there is no score."""
     tried: int
     """Images on which a pasted picture was sought."""
-    caution: float = 1.0
-    """The share of the usual doubt that is allowed: less at an early look."""
+    doubt: Doubt = FINAL
 
     def _leads(self, tests: Sequence[int]) -> _Estimate:
         """Of each method (rows) over each other (columns)."""
@@ -84,19 +91,15 @@ class Recommendation:
         return ~self._control & np.isfinite(self.values).any(axis=2).all(axis=0)
 
     @property
-    def _doubt(self) -> float:
-        return _DOUBT * self.caution
-
-    @property
     def _doubt_of_one_rival(self) -> float:
-        return min(_DOUBT, _DOUBT_OF_ALL_RIVALS / max(1, self._contender.sum() - 1)) * self.caution
+        return min(self.doubt.claim, self.doubt.rivals / max(1, self._contender.sum() - 1))
 
     @cached_property
     def _outrun(self) -> np.ndarray:
         return self._lead.above(0, self._doubt_of_one_rival)[self._contender].any(axis=0) & self._contender
 
     def _above_controls(self, lead: _Estimate) -> np.ndarray:
-        return lead.above(0, self._doubt)[:, self._control].sum(axis=1) == len(catalog.CONTROLS)
+        return lead.above(0, self.doubt.claim)[:, self._control].sum(axis=1) == len(catalog.CONTROLS)
 
     @cached_property
     def _beats_controls(self) -> np.ndarray:
@@ -113,10 +116,13 @@ class Recommendation:
         """Best first. Controls have none."""
         # A method that is out may have stopped too early for the leader itself to beat it.
         passed = (
-            self._lead.above(0, self._doubt) | self._outrun | ~self._contender | np.eye(len(self.methods), dtype=bool)
+            self._lead.above(0, self.doubt.claim)
+            | self._outrun
+            | ~self._contender
+            | np.eye(len(self.methods), dtype=bool)
         )
         first = passed.all(axis=1) & self._contender & ~self._outrun
-        blind = _Estimate.of(self.values[list(_CAUSE)]).below(LEAST_CAUSE, self._doubt)
+        blind = _Estimate.of(self.values[list(_CAUSE)]).below(LEAST_CAUSE, self.doubt.claim)
         rules: list[tuple[Status, np.ndarray]] = [
             ("unknown", self._lead.images.diagonal() < LEAST_IMAGES),
             ("useless", blind & ~self._above_controls(self._leads(_REMOVAL))),
@@ -143,7 +149,7 @@ class Recommendation:
         far: list[str] = []
         if self.to_use:
             best = self.values[:, [self.methods.index(self.to_use[0])]]
-            short = _Estimate.of(self.values - best / 2).below(0, self._doubt)
+            short = _Estimate.of(self.values - best / 2).below(0, self.doubt.claim)
             far = [name for name in self.having("behind") if short[self.methods.index(name)]]
         return [name for name in reversed(self.statuses) if name in far or self.statuses[name] == "useless"]
 
@@ -180,8 +186,16 @@ class Recommendation:
 
     def near(self, best: str) -> list[str]:
         """Methods that beat the controls, and are surely within ``NEAR`` of that one."""
-        close = self._lead.below(NEAR, self._doubt)[self.methods.index(best)] & self._beats_controls
+        close = self._lead.below(NEAR, self.doubt.claim)[self.methods.index(best)] & self._beats_controls
         return [name for name in self.statuses if name != best and close[self.methods.index(name)]]
+
+    def is_complete(self, planned: int) -> bool:
+        """Whether all that are not out can be used, and clearly differ by less than so many pictures would find."""
+        left = self._contender & ~self._outrun
+        if self.tried < _FIRST_LOOKS[-1] or not self._beats_controls[left].all():
+            return False
+        close = self._lead.below(_LEAD * (_PICTURES_TO_FIND_IT / planned) ** 0.5, self.doubt.claim)
+        return bool(left.any() and close[np.ix_(left, left)].all())
 
     def disagreements(self) -> Iterator[tuple[str, str]]:
         """Pairs of which the first is clearly better at ``cause``, and the second at ``removal``."""
@@ -192,19 +206,19 @@ class Recommendation:
                 yield first, second
 
 
-def recommend(scores: ScoreArray, caution: float = 1.0, tests: Sequence[str] = catalog.TESTS) -> Recommendation | None:
+def recommend(scores: ScoreArray, doubt: Doubt = FINAL, tests: Sequence[str] = catalog.TESTS) -> Recommendation | None:
     """None unless both tests were run. ``tests`` may put one of them, or a part of one, in the other's place."""
     scores = scores.select(metrics=tests)
     if set(scores.metrics) != set(tests) or set(scores.methods) <= set(catalog.CONTROLS):
         return None
     rows = [scores.metrics.index(test) for test in tests]
     tried = int(scores.tried[rows[0]].any(axis=(0, 1)).sum())
-    return Recommendation(scores.methods, mean_of_known(scores.values[rows], 2), tried, caution)
+    return Recommendation(scores.methods, mean_of_known(scores.values[rows], 2), tried, doubt)
 
 
-def looks(pictures: int) -> Iterator[tuple[int, float]]:
-    """(images, caution) for each early look of a run on so many. Later ones are ever rarer and more cautious."""
-    yield from ((images, _SHARE_AT_A_LOOK) for images in _FIRST_LOOKS if images < pictures)
-    images, caution = _FIRST_LOOKS[-1], _SHARE_AT_A_LOOK
+def looks(pictures: int) -> Iterator[tuple[int, Doubt]]:
+    """After how many images a run on so many looks early. Later looks are ever rarer and more cautious."""
+    yield from ((images, _AT_A_LOOK) for images in _FIRST_LOOKS if images < pictures)
+    images, doubt = _FIRST_LOOKS[-1], _AT_A_LOOK
     while (images := 2 * images) < pictures:
-        yield images, (caution := caution / 2)
+        yield images, (doubt := Doubt(doubt.claim / 2, doubt.rivals / 2))
