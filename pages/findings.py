@@ -17,10 +17,11 @@ with frame.page("findings", wording.INTRODUCTION) as results:
             st.html(markup.verdict(told.headline, told.sentences[:1]))
             left, right = st.columns([1.25, 1], gap="large")
             with left:
-                widgets.chart(charts.verdict(found), "verdict", told.headline, wording.VERDICT_CHART)
-                st.html(markup.points(told.sentences[1:]))
+                note = f"{wording.VERDICT_CHART} {wording.tested(analysis, found)}"
+                widgets.chart(charts.verdict(found), "verdict", told.headline, note)
             with right:
                 st.html(pasted.picture_of_the_test(results, analysis))
+            st.html(markup.points(told.sentences[1:]))
             with st.expander("The scores of the two tests"):
                 widgets.table(verdict_tables.scores(analysis, found, link))
         else:

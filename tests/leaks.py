@@ -58,5 +58,7 @@ def found_in(content, scratch):
         shapes += [Image.open(io.BytesIO(texts[-1])).size] if kind == b"png" else []
     words = {word.decode() for word in SECRETS if any(word in text for text in texts)}
     # The illustration from generated scenes is drawn at 288 pixels too, so it is told apart by its caption.
-    pictures = [shape for shape in shapes if len(shape) > 1][6 * (b"An illustration from Planted" in content) :]
+    pictures = [shape for shape in shapes if len(shape) > 1][
+        6 * (b"An illustration, on a generated scene" in content) :
+    ]
     return words | ({"pictures"} if pictures else set())

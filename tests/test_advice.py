@@ -28,7 +28,7 @@ def tell(analyse):
 def test_a_tie_is_still_advice(tell):
     headline, text = tell(**FIELD)
     assert headline == "Use Occlusion or LIME. Avoid Saliency and GradientSHAP."
-    assert "On 20 pictures they cannot be told apart. HiResCAM is clearly behind." in text
+    assert "On 20 pictures they cannot be told apart. HiResCAM is clearly behind" in text
     assert "disagree" not in text
 
 
@@ -54,7 +54,7 @@ def test_a_cheaper_method_is_offered_only_if_surely_near(analyse, gap, wobble, o
     analysis.costs.loc["hirescam"] = (0.05, 1)
     text = " ".join(advice.tell(analysis).sentences)
     assert "One heatmap by LIME took about 1.5 seconds and 200 runs" in text
-    assert ("If time matters, HiResCAM is surely within 0.1" in text) == offered
+    assert ("If time matters, HiResCAM surely scores within 0.1" in text) == offered
 
 
 @pytest.mark.parametrize(
@@ -71,8 +71,8 @@ def test_it_says_where_the_tests_disagree_and_the_variations_show_it(analyse):
     assert "LIME is clearly better than Occlusion at finding a known cause" in " ".join(advice.tell(analysis).sentences)
     table = verdict_tables.holds(analysis, analysis.recommendation, [])
     assert [[entry.text for entry in row] for row in table.rows] == [
-        ["Finds a cause", "LIME", "Yes"],
-        ["Predicts hiding", "Occlusion", "No"],
+        ["Only “Finds a cause”", "LIME", "Yes"],
+        ["Only “Predicts hiding”", "Occlusion", "No"],
     ]
 
 

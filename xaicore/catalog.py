@@ -198,7 +198,8 @@ METRICS: dict[str, Metric] = {
         "higher",
         "The untouched image is hidden bit by bit: once from the map's coldest parts, and once from its hottest. "
         "The score is how much surer the model stays the first way. Noise scores 0.",
-        "Tracing the outlines earns something here, so compare with the controls.",
+        "Methods that hide parts themselves may have an edge, which is why two fills are used. Tracing the outlines "
+        "earns something too, so compare with the controls.",
         "test",
         {"steps": 8},
         parts=("removal_blank", "removal_neighbours"),

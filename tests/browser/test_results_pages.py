@@ -68,7 +68,7 @@ def test_findings_opens_with_the_verdict_its_chart_and_a_picture_above_the_fold(
         use = " or ".join(catalog.label(name) for (name,) in connection.execute(query).fetchall())
     expect(settled(page).locator(".xb-verdict h2")).to_contain_text(f"Use {use}. Avoid")
     expect(page.locator(".xb-test img")).to_have_count(6)
-    expect(page.get_by_text("An illustration from Planted")).to_be_visible()
+    expect(page.get_by_text("An illustration, on a generated scene")).to_be_visible()
     for part in (page.locator(".st-key-verdict [data-testid=stVegaLiteChart]"), page.locator(".xb-test img").last):
         expect(part).to_be_in_viewport(ratio=0.99)
     for change in ("One test alone", "How hidden pixels are filled", "The size of the pieces"):

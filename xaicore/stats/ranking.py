@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -52,7 +53,7 @@ class Comparison:
         controls = [name for name in catalog.CONTROLS if name in self.means]
         return [name for name in controls if method in self.ranks and not self.beats(method, name)]
 
-    @property
+    @cached_property
     def tells_nothing(self) -> bool:
         """No method beats the controls."""
         return bool(self.ranks) and all(map(self.not_above, self.ranks))

@@ -55,7 +55,7 @@ def verdict(found: Recommendation) -> Chart:
     frame = frame.assign(From=frame.From.fillna(frame.Score), To=frame.To.fillna(frame.Score))
     low, high = min(0, frame.From.min()) - 0.03, max(0.3, frame.To.max())
     scale = alt.Scale(domain=(low, high + 0.3 * (high - low)), nice=False)
-    x = alt.X("Score:Q", title="Score: higher is better, and noise gets 0", scale=scale, axis=alt.Axis(tickCount=5))
+    x = alt.X("Score:Q", title="Score (higher is better)", scale=scale, axis=alt.Axis(tickCount=5))
     y = alt.Y(
         "Method:N",
         sort=list(frame.Method),
@@ -63,13 +63,14 @@ def verdict(found: Recommendation) -> Chart:
         axis=alt.Axis(labelLimit=130, labelFontSize=13, labelFlush=False),
     )
     tips = ["Method:N", *(alt.Tooltip(f"{name}:Q", format=".2f") for name in ("Score", "From", "To")), "Pictures:Q"]
+    inks = alt.Scale(domain=["Use", "Avoid", "Behind", "Not known"], range=["#2187C4", "#D9480F", _INK, _INK])
     rows = alt.Chart(frame.round(3)).encode(y)
     return alt.layer(
         alt.Chart(pd.DataFrame({"Score": [0]})).mark_rule(color=_INK, aria=False).encode(x),
         rows.mark_rule(strokeWidth=5, opacity=0.6).encode(alt.X("From:Q"), alt.X2("To:Q"), color=_colour(methods)),
         rows.mark_point(filled=True, size=170, opacity=1).encode(x, color=_colour(methods), tooltip=tips),
-        rows.mark_text(align="left", dx=10, color=_INK, fontWeight="bold", fontSize=13).encode(
-            alt.X("To:Q"), text="Advice:N"
+        rows.mark_text(align="left", dx=10, fontWeight="bold", fontSize=13).encode(
+            alt.X("To:Q"), text="Advice:N", fill=alt.Fill("Advice:N", scale=inks, legend=None)
         ),
     ).properties(width=480, height=alt.Step(29), description="Each method's score on the two tests")
 
@@ -103,7 +104,7 @@ def radar(analysis: Analysis, ranking: Ranking) -> Chart:
     web: dict[str, Any] = {"color": _INK, "opacity": 0.3, "strokeWidth": 1, "aria": False}
     rings = plot(at_ranks(range(1, count + 1)), "datum.ring", closed=True).mark_line(**web)
     rays = plot(at_ranks((1, count + 1)), "datum.ring").mark_line(**web)
-    outside = f"1 - {count} * (0.11 + 0.2 * abs(sin(2 * PI * datum.step / {len(spokes)})))"
+    outside = f"1 - {count} * (0.15 + 0.16 * abs(sin(2 * PI * datum.step / {len(spokes)})))"
     legend = alt.Legend(orient="bottom", title=None, columns=3, symbolOpacity=1, labelLimit=105)
     shapes = alt.Scale(domain=[catalog.label(name) for name in methods], range=_SHAPES)
     picked = alt.selection_point(name="picked", fields=["Method"], bind="legend")

@@ -15,7 +15,7 @@ _WORDS = {
     "Score": "The mean of two tests: whether a map finds a cause that we pasted into the image, and whether it "
     "foretells what hiding parts of an image does. 1 is perfect, and noise gets 0.",
     "Use, Behind, Avoid": "Use: it clearly beats the controls, and no method clearly beats it. Behind: another method "
-    "does. Avoid: it fails both tests, or scores under half as well as the best.",
+    "does. Avoid: it fails both tests, or clearly scores under half as well as the best.",
     "Rank": "On the scorecard, a method's place among the others on one quality, where 1 is best. Ties share their "
     "places. The overall rank is the mean over qualities and training runs.",
     "Training run": "The classifier's last layer is trained several times from a different random start (a seed), "

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from markupsafe import Markup
@@ -40,11 +41,20 @@ class PastedExhibit:
         drawn = drawing.heatmap(smoothed(values) if smooth else values, self.picture, opacity)
         return drawing.outlined(drawn, self.pieces == piece + 1, colour=drawing.INK)
 
+    def outcome(self, method: str, piece: int) -> str:
+        """In a word, how much of the map's hottest part lies in the piece."""
+        values, own = smoothed(self.maps[method, piece]), self.pieces == piece + 1
+        inside = own[values >= np.sort(values, axis=None)[-max(1, own.sum() // 4)]].mean()
+        return "Found it" if inside >= 2 / 3 else "Partly found it" if inside >= 1 / 3 else "Missed it"
+
     def row(
         self, piece: int, methods: Sequence[str], opacity: float = drawing.OPACITY, smooth: bool = True
     ) -> list[Markup]:
         maps = (
-            markup.figure(self.heatmap(name, piece, opacity, smooth), markup.method_entry(name)) for name in methods
+            markup.figure(
+                self.heatmap(name, piece, opacity, smooth), markup.method_entry(name), [self.outcome(name, piece)]
+            )
+            for name in methods
         )
         return [self.piece(piece), *maps]
 
@@ -72,25 +82,26 @@ def _typical(results: Results, analysis: Analysis) -> tuple[PastedExhibit, list[
     return None
 
 
-def _drawn(shown: PastedExhibit, pair: list[str], words: str) -> Markup:
+def _drawn(shown: PastedExhibit, pair: list[str], before: str, after: str) -> Markup:
     parts = [part for piece in (0, 1) for part in shown.row(piece, pair)]
-    how = (
-        "We pasted two pieces on an image, and checked on the model that each causes its class. Asked about that "
-        "class, a good map is reddest inside the outline; blue speaks against."
-    )
-    return markup.figures(parts, "test") + markup.paragraph(f"{how} {words}", "note")
+    how = f"{before} two pieces, and checked that each causes its class. A good map is reddest inside the outline."
+    below = f"Red is evidence for the class, and blue against. {after}"
+    return markup.paragraph(how, "note") + markup.figures(parts, "test") + markup.paragraph(below, "note")
+
+
+@cache
+def _illustration() -> Markup:
+    with Results(SHIPPED) as shipped:
+        for study in (study for study in shipped.studies(scored=True) if shipped.pasted_shown(study)):
+            if typical := _typical(shipped, analyse(shipped, study)):
+                source = wording.classifier_name(study.classifier)
+                after = f"This is from {source}, as the study's own pictures are not included."
+                return _drawn(*typical, "An illustration, on a generated scene: we pasted", after)
+    return Markup()
 
 
 def picture_of_the_test(results: Results, analysis: Analysis, images: bool = True) -> Markup:
     """From the study itself if its pictures may and can be shown, else from the shipped generated scenes."""
     if images and (typical := _typical(results, analysis)):
-        return _drawn(*typical, "This is the most typical picture for the best and the worst method.")
-    with Results(SHIPPED) as shipped:
-        for study in (study for study in shipped.studies(scored=True) if shipped.pasted_shown(study)):
-            if typical := _typical(shipped, analyse(shipped, study)):
-                source = wording.classifier_name(study.classifier)
-                label = markup.paragraph(
-                    f"An illustration from {source}. This study's own pictures are not here.", "note"
-                )
-                return label + _drawn(*typical, "")
-    return Markup()
+        return _drawn(*typical, "We pasted", "This is the most typical picture for the best and the worst method.")
+    return _illustration()

@@ -91,6 +91,7 @@ def render(
             today=date.today().isoformat(),
             style=Markup(markup.asset("style.css")),
             introduction=wording.INTRODUCTION,
+            bare=not images,
             only=only and words.methods(only),
             sections=[_section(results, a, weights, images, None if at else near) for at, a in enumerate(analyses)],
             across=[table.html() for table in (verdicts, ranks) if table.rows and len(analyses) > 1],

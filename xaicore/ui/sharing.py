@@ -78,7 +78,8 @@ def show(results: Results, analysis: Analysis) -> None:
                 downloads.button(label, name, make, type="secondary")
         frame.say(
             "For images that may not leave the building, these keep the scores and the names of the dataset, its "
-            "classes and the model. They hold no picture or heatmap of your images, and number them."
+            "classes and the model. They hold no picture or heatmap of your images, and number them. "
+            "Only generated scenes are still shown."
         )
         with st.container(horizontal=True):
             for label, name, make in (

@@ -35,6 +35,10 @@ def _heading(analysis: Analysis, metric: str, small: str) -> Entry:
     return Entry(catalog.METRICS[metric].label, small + idle)
 
 
+def _plain_if_idle(analysis: Analysis, metric: str, entry: Entry) -> Entry:
+    return replace(entry, shade=0) if analysis.compared[metric].tells_nothing else entry
+
+
 def _method(analysis: Analysis, name: str) -> Entry:
     return replace(method_entry(name), small="outdated" * (name in analysis.outdated))
 
@@ -59,7 +63,7 @@ def ranks(analysis: Analysis, ranking: Ranking, link: Linker = unlinked) -> Tabl
             _method(analysis, name),
             _rank(overall, count, 2),
             *(
-                _rank(None if pd.isna(rank) else rank, count, link=link(name, metric))
+                _plain_if_idle(analysis, metric, _rank(None if pd.isna(rank) else rank, count, link=link(name, metric)))
                 for metric, rank in frame.loc[name].items()
             ),
         ]
@@ -96,7 +100,7 @@ def scores(
             spread = "" if normalised else f"{wording.number(low)} to {wording.number(high)}"
             text = wording.number(share if normalised else score) + (f" {_MARKS[weak[0]]}" if weak else "")
             shade = _rank(each.ranks[method][0].mean(), len(each.ranks)).shade if method in each.ranks else 0
-            row.append(Entry(text, spread, shade, link(method, each.metric)))
+            row.append(_plain_if_idle(analysis, each.metric, Entry(text, spread, shade, link(method, each.metric))))
             numbers.append(
                 (method, each.metric, score, low, high, share, each.images, ", ".join(map(catalog.label, weak)))
             )
@@ -115,7 +119,8 @@ def scores(
         else "Mean scores, with the range that holds 95% of redraws of the images"
     )
     caption = (
-        f"{what}. Controls are maps that explain nothing, and take no rank. {_MARKS['random']} is not clearly better "
+        f"{what}. Darker is better. Controls are maps that explain nothing, and take no rank. "
+        f"{_MARKS['random']} is not clearly better "
         f"than Random. {_MARKS['edges']} beats Random, but not clearly Edges. {wording.extent(analysis, metrics)}"
     )
     columns = ["method", "metric", "value", "low", "high", "from_worst_to_best", "images", "not_better_than"]

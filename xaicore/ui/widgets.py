@@ -132,7 +132,7 @@ def offer_tests(results: Results, study: StoredStudy) -> None:
     """The commands that give a study its verdict."""
     shipped = frame.is_shipped(results.path)
     commands = advice.commands(study, "results.duckdb" if shipped else results.path.name)
-    frame.say("Whoever has the images and the model can add them with:")
+    frame.say("Whoever has the images and the model can run the two tests with:")
     st.code("\n".join(["xaibench export --out results.duckdb"] * shipped + commands), None, wrap_lines=True)
 
 

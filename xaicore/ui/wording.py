@@ -12,7 +12,10 @@ INTRODUCTION = (
     "Heatmaps claim to show why an image classifier gave its answer, but the methods that make them disagree. "
     "We changed the images and asked the model, to see which method tells the truth."
 )
-VERDICT_CHART = "The dot is the mean of two tests, and the bar its 95% range. Controls are maps that ignore the model."
+VERDICT_CHART = (
+    "The dot is the mean of two tests: finding a cause that we pasted in, and foretelling what hiding a part does. "
+    "The bar is its 95% range. Controls are maps that ignore the model."
+)
 SCORECARD = (
     "A published study ranks methods on six general qualities. A map that explains nothing can do well on several "
     "of them, so they describe a method, and the verdict does not rest on them."
@@ -69,10 +72,10 @@ def tested(analysis: Analysis, found: Recommendation) -> str:
     classifier = analysis.study.classifier
     stopped = any(0 < found.pictures(name) < found.confirmed for name in found.out)
     return (
-        f"{plural(found.tried, 'image')} at {classifier.framing.size} pixels, on {found.confirmed} of which the model "
-        f"confirmed the pasted pieces{', in the first training run' * (not classifier.own)}."
-        + " Methods that were clearly out got no more."
-        * stopped
+        f"Tested on {plural(found.tried, 'image')} at {classifier.framing.size} pixels"
+        f"{', in the first training run' * (not classifier.own)}."
+        + f" The model confirmed the pasted pieces on {found.confirmed}." * (found.confirmed < found.tried)
+        + " Methods that were far behind were stopped early." * stopped
     )
 
 

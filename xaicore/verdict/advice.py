@@ -45,17 +45,17 @@ def _grounds(found: Recommendation) -> str:
     )
     pictures = min(map(found.pictures, found.to_use))
     if len(found.to_use) > 1:
-        return f"{scores}, where noise scores 0. On {pictures} pictures they cannot be told apart."
+        return f"{scores}, where noise scores 0 and 1 is perfect. On {pictures} pictures they cannot be told apart."
     rivals = len(found.having("behind", "useless"))
     ahead = f" It is clearly ahead of {plural(rivals, 'other method')}." * bool(found.having("recommended") and rivals)
-    return f"{scores} on {pictures} pictures, where noise scores 0.{ahead}"
+    return f"{scores} on {pictures} pictures, where noise scores 0 and 1 is perfect.{ahead}"
 
 
 def _others(found: Recommendation) -> Iterator[str]:
     if behind := [name for name in found.having("behind") if name not in found.to_avoid]:
-        yield f"{they(behind, 'is', 'are')} clearly behind."
+        yield f"{they(behind, 'is', 'are')} clearly behind, when compared picture by picture."
     if far := [name for name in found.having("behind") if name in found.to_avoid]:
-        yield f"{they(far, 'scores', 'score')} less than half as well as {label(found.to_use[0])}."
+        yield f"{they(far, 'clearly scores', 'clearly score')} less than half as well as {label(found.to_use[0])}."
     if useless := found.having("useless"):
         yield (
             f"{they(useless, 'does', 'do')} not find a known cause, nor predict hiding clearly better than maps "
@@ -82,7 +82,7 @@ def _cost(analysis: Analysis, found: Recommendation) -> Iterator[str]:
     near = [name for name in found.near(best) if name in costs.index and name not in found.to_avoid]
     cheapest = min([best, *near], key=costs.seconds.__getitem__)
     if cheapest != best and costs.seconds[cheapest] < 0.8 * costs.seconds[best]:
-        told += f" If time matters, {label(cheapest)} is surely within {NEAR} of it, and took {of(cheapest)}."
+        told += f" If time matters, {label(cheapest)} surely scores within {NEAR} of it, and took {of(cheapest)}."
     yield told
 
 
@@ -112,14 +112,14 @@ def caveats(analysis: Analysis) -> list[str]:
     if analysis.accuracy < WEAK_ACCURACY:
         told.append(
             f"The classifier itself is weak: it gets {analysis.accuracy:.0%} of test images right, "
-            "so this may not hold for a better one."
+            "so what is found here may not hold for a better one."
         )
     return told
 
 
 def tell(analysis: Analysis) -> Statement:
     if (found := analysis.recommendation) is None:
-        told = ["A verdict rests on two tests with known answers, and this study does not have both."]
+        told = ["A verdict rests on two tests with known answers, and they have not both been run for this study."]
     else:
         told = [_grounds(found), *_others(found), *_cost(analysis, found), *_doubts(found)]
     return Statement(headline(found), told + caveats(analysis))
@@ -148,12 +148,15 @@ def variations(analysis: Analysis, others: Sequence[Analysis]) -> list[tuple[str
     """(kind of change, the change, the outcome under it). ``others`` are the study's ``neighbours``."""
     scores = analysis.scores
     found = [
-        ("One test alone", catalog.METRICS[test].label, recommend(scores, tests=(test, test))) for test in catalog.TESTS
+        ("One test alone", f"Only “{catalog.METRICS[test].label}”", recommend(scores, tests=(test, test)))
+        for test in catalog.TESTS
     ]
-    for part, words in zip(catalog.METRICS["removal"].parts, ("Blank", "From their neighbours"), strict=True):
+    for part, words in zip(
+        catalog.METRICS["removal"].parts, ("With a flat colour", "From the pixels nearby"), strict=True
+    ):
         found.append(("How hidden pixels are filled", words, recommend(scores, tests=("cause", part))))
     hosts = sorted((image for image in scores.images if image in analysis.areas), key=analysis.areas.__getitem__)
-    for words, half in (("Smaller", hosts[: len(hosts) // 2]), ("Larger", hosts[len(hosts) // 2 :])):
+    for words, half in (("Smaller pieces", hosts[: len(hosts) // 2]), ("Larger pieces", hosts[len(hosts) // 2 :])):
         if half:
             span = f"{analysis.areas[half[0]] * 100:.0f} to {analysis.areas[half[-1]]:.0%} of the image"
             found.append(("The size of the pieces", f"{words}: {span}", recommend(scores.select(images=half))))

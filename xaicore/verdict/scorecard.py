@@ -114,7 +114,7 @@ def _against_verdict(analysis: Analysis, ranking: Ranking) -> list[str]:
     if above := [name for name in avoided if ranking.overall[name] < ranking.overall[worst]]:
         told = f"{they(above, 'ranks', 'rank')} above {label(worst)} here, yet should be avoided."
         return [f"This disagrees with the verdict: {told}"]
-    return ["The verdict agrees with its first place."] * (ranking.leader in used)
+    return [f"The verdict agrees that {label(ranking.leader)} can be used."] * (ranking.leader in used)
 
 
 def _telling_nothing(analysis: Analysis, ranking: Ranking) -> list[str]:
