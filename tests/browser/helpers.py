@@ -18,7 +18,11 @@ def choose(page, label, option):
 
 
 def button(page, label):
-    return page.get_by_test_id("stDownloadButton").get_by_role("button", name=re.compile(f"{re.escape(label)}$")).first
+    return (
+        page.get_by_test_id("stDownloadButton")
+        .get_by_role("button", name=re.compile(rf"{re.escape(label)}( \(\w+\))?$"))
+        .first
+    )
 
 
 def download(page, label, within=None):

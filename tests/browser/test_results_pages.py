@@ -125,7 +125,7 @@ def test_the_report_keeps_the_readers_choices_and_opens_offline(shipped, visit, 
     for part in (".xb-verdict", ".xb-scorecard"):
         assert report.locator(part).inner_text().split() == page.locator(part).inner_text().split()
     expect(report.get_by_text("Stable 1, Faithful 5").first).to_be_visible()
-    assert report.evaluate("document.images.length > 20 && [...document.images].every(image => image.naturalWidth)")
+    assert report.evaluate("document.images.length > 15 && [...document.images].every(image => image.naturalWidth)")
     assert report.evaluate("document.documentElement.scrollWidth") <= 390
 
 

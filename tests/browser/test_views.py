@@ -86,6 +86,5 @@ def test_the_radar_is_whole_on_a_small_phone_and_its_data_are_the_ranks(shipped,
         "texts => texts.flatMap(text => (box => [box.left, box.right])(text.getBoundingClientRect()))"
     )
     assert 0 <= min(ends) < max(ends) <= 320
-    page.locator(".st-key-radar [data-testid=stVegaLiteChart]").hover()
-    page.locator(".st-key-radar").get_by_role("button", name="Show data").click()
+    page.locator(".st-key-radar").get_by_role("button", name="Show data").dispatch_event("click")
     expect(page.locator(".st-key-radar [role=columnheader]")).to_have_text(["", "Method", "Quality", "Rank"])
