@@ -15,7 +15,7 @@ import numpy as np
 import tifffile
 from rasterio import MemoryFile
 from rasterio.enums import MaskFlags
-from rasterio.errors import NotGeoreferencedWarning
+from rasterio.errors import NodataShadowWarning, NotGeoreferencedWarning
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from xaicore.data.raster import Raster, check_size, upright, with_alpha, with_gaps
@@ -29,7 +29,8 @@ _BY_GDAL = {COMPRESSION[name] for name in _GDAL_CODECS.split()}
 _MULTISPECTRAL = 16  # bands, at most
 
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # our message on a damaged file is the only one
-warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
+for category in (NotGeoreferencedWarning, NodataShadowWarning):  # a picture is on no map, and alpha is read apart
+    warnings.filterwarnings("ignore", category=category)
 
 
 @dataclass(frozen=True, eq=False)
