@@ -45,6 +45,16 @@ def test_an_exported_model_gets_the_map_of_the_eager_one(batch):
     assert xaicore.score(program, X, made, "randomization").value < 0.9
 
 
+def test_a_model_is_put_into_evaluation_by_its_own_method():
+    class Switched(nn.Sequential):
+        def train(self, mode=True):
+            self.told = mode
+            return super().train(mode)
+
+    xaicore.explain(model := Switched(toys.convolutional()), X, "saliency")
+    assert model.told is False
+
+
 def test_an_array_in_any_memory_order_is_the_same_image():
     model, array = toys.convolutional(), X.numpy()
     expected = xaicore.explain(model, array, "saliency")

@@ -1,6 +1,7 @@
 """Making sure that someone's model gives logits."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Self
 
 import torch
@@ -24,7 +25,8 @@ class Logits(nn.Module):
         """From the model's probabilities to logits. Its gradients are of no use where they flatten out."""
 
     def train(self, mode: bool = True) -> Self:
-        # Not through each module's own method, which torch.export's refuse.
+        with suppress(NotImplementedError):  # torch.export's modules refuse, which leaves those after them unset
+            self.model.train(mode)
         for module in self.modules():
             module.training = mode
         return self
