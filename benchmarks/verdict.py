@@ -50,9 +50,10 @@ def passes(data: str = "ucmerced", model: str = "convnext", keep: Path | None = 
         six = replace(study, metrics=catalog.RANKED, costly_images=1)
         costly = precompute.run(replace(six, images=1), file).passes
         cheap = precompute.run(replace(six, images=3), file).passes / 2
-        nine = [metric for metric in catalog.SELECTABLE if metric not in catalog.TESTS]
         fresh = heads_only(Path(folder, "fresh.duckdb"))
-        cheap_of_nine = precompute.run(replace(study, metrics=nine, images=3, costly_images=0), fresh).passes / 3
+        cheap_of_nine = (
+            precompute.run(replace(study, metrics=catalog.SCORECARD, images=3, costly_images=0), fresh).passes / 3
+        )
     # Both sides need the features that the head is trained on, those held out for validation included.
     training = round(head.train_images / (1 - config.TRAINING["validation"])) + head.test_images
     verdict = outcome.passes + outcome.search_passes + training

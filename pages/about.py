@@ -27,7 +27,7 @@ with frame.page("about", LEAD) as results:
     widgets.table(replace(glossary.metrics(catalog.TESTS), name="tests"))
     st.subheader("The scorecard's qualities", anchor=False)
     frame.say("The first six make the rank. The last three are further measures that stand outside it.")
-    widgets.table(glossary.metrics([metric for metric in catalog.SELECTABLE if metric not in catalog.TESTS]))
+    widgets.table(glossary.metrics(catalog.SCORECARD))
     st.subheader("Other words", anchor=False)
     widgets.table(glossary.words())
 

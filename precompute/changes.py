@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from xaicore.config import Settings
 from xaicore.engine.methods.own import SOURCE
 from xaicore.records import StoredStudy
 from xaicore.verdict.words import joined
@@ -10,11 +11,14 @@ from xaicore.verdict.words import joined
 _DIGEST = 16  # letters for the weights; any that follow are for the file that defines the model
 
 
+def differing(first: Settings, second: Settings) -> list[str]:
+    """The methods and metrics that both have settings for, and other ones."""
+    return [owner for owner in first if owner in second and first[owner] != second[owner]]
+
+
 def _differences(old: StoredStudy, new: StoredStudy) -> Iterator[str]:
     before, now = old.classifier, new.classifier
-    for owner in (
-        owner for owner in new.settings if old.settings.get(owner, new.settings[owner]) != new.settings[owner]
-    ):
+    for owner in differing(new.settings, old.settings):
         edited = old.settings[owner].get(SOURCE) != new.settings[owner].get(SOURCE)
         yield f"the file that defines {owner}" if edited else f"the settings of {owner}"
     if before.weights[_DIGEST:] != now.weights[_DIGEST:]:

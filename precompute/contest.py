@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 from precompute.plan import Plan
 from precompute.task import Task
@@ -22,10 +23,14 @@ class Contest:
         self.plan, self.writer, self.until_settled, self.say = plan, writer, until_settled, say
         self.looks = list(looks(len(plan.hosts)))
         self.search_passes = 0
-        prepared = plan.prepared
-        self.pool = Pool(prepared.backbone, prepared.classifier, prepared.heads[0], prepared.donors(), watch)
+        self.watch = watch
         if plan.missing_tests:
-            writer.drop_outdated_pasted(prepared.classifier.id)
+            writer.drop_outdated_pasted(plan.prepared.classifier.id)
+
+    @cached_property
+    def pool(self) -> Pool:
+        prepared = self.plan.prepared
+        return Pool(prepared.backbone, prepared.classifier, prepared.heads[0], prepared.donors(), self.watch)
 
     def stage(self) -> list[int]:
         """The positions to test before the next look. Empty when all is done."""
@@ -69,7 +74,7 @@ class Contest:
         """The stored picture, else a new one. It is made here, where the pool is, and stored before it is used."""
         if all(cell.metric != "cause" for cell in task.cells):
             return task
-        classifier, name, meter = task.classifier.id, task.sample.name, self.pool.backbone.meter
+        classifier, name, meter = task.classifier.id, task.sample.name, self.plan.prepared.backbone.meter
         stored = self.writer.read.pasted(classifier, name)
         if name in stored and ((picture := stored[name]) is None or picture.pixels is not None):
             return replace(task, pasted=picture)

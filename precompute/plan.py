@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from precompute import changes
+from precompute.changes import differing, why_new
 from precompute.prepare import Prepared
 from xaicore import catalog, config
 from xaicore.config import Settings, Study
@@ -91,10 +91,6 @@ def _recipe(study: Study, prepared: Prepared, counts: dict[str, int], earlier: d
     return recipe | theirs | {owner: dict(options) for owner, options in study.settings.items()}
 
 
-def _differing(first: Settings, second: Settings) -> set[str]:
-    return {owner for owner in first.keys() & second.keys() if first[owner] != second[owner]}
-
-
 def _only_revised(stored: StoredStudy, study: Study, owner: str) -> bool:
     """Whether the same was asked of a method or metric, so that only its defaults can have changed."""
     recipe = stored.recipe
@@ -107,16 +103,16 @@ def _continued(study: Study, prepared: Prepared, settings: Settings, stored: lis
     """The stored study with these settings, or a new one."""
     classifier = prepared.classifier
     siblings = [s for s in reversed(stored) if s.classifier.id == classifier.id]
-    same = [s for s in siblings if all(_only_revised(s, study, owner) for owner in _differing(s.settings, settings))]
+    same = [s for s in siblings if all(_only_revised(s, study, owner) for owner in differing(s.settings, settings))]
     if same:
-        return min(same, key=lambda s: len(_differing(s.settings, settings)))
+        return min(same, key=lambda s: len(differing(s.settings, settings)))
     taken = {
         s.name for s in stored if (s.classifier.dataset, s.classifier.model) == (classifier.dataset, classifier.model)
     }
     name = _name(study, prepared, taken)
     new = StoredStudy(identity(classifier.id, settings, name), name, classifier, 0, {}, {}, [])
     # When only someone's own method was edited, it is ranked beside the same methods as before.
-    before = next((s for s in siblings if all(map(config.names_function, _differing(s.settings, settings)))), None)
+    before = next((s for s in siblings if all(map(config.names_function, differing(s.settings, settings)))), None)
     return replace(before, id=new.id, name=new.name) if before else new
 
 
@@ -126,7 +122,7 @@ def _borrow(stored: StoredStudy, prepared: Prepared, writer: Writer) -> None:
     for sibling in writer.read.studies():
         if sibling.classifier.id != stored.classifier.id or sibling.id == stored.id:
             continue
-        alike = sibling.settings.keys() - _differing(sibling.settings, stored.settings)
+        alike = sibling.settings.keys() - differing(sibling.settings, stored.settings)
         methods = [method for method in recipe["methods"] if method in alike]
         for tests, costly, positions in (
             (True, False, prepared.hosts(recipe.get("pictures", 0))),
@@ -177,7 +173,7 @@ def make(study: Study, prepared: Prepared, writer: Writer, theirs: Settings) -> 
     cells = [Cell(0, method, test) for method in dict.fromkeys((*methods, *catalog.CONTROLS)) for test in tests]
     hosts = prepared.hosts(counts["pictures"])
     missing_tests = _missing(prepared, cells, hosts, 0, finished)
-    why = "" if any(each.id == stored.id for each in known) else changes.why_new(stored, known)
+    why = "" if any(each.id == stored.id for each in known) else why_new(stored, known)
     return Plan(
         prepared, stored, settings, counts["images"], counts["costly_images"], missing, hosts, missing_tests, why
     )

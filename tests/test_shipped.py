@@ -55,7 +55,7 @@ def test_it_has_every_cell_of_the_counts_that_the_docs_state(name, images, costl
         cube = results.score_array(next(s for s in results.studies() if s.address == f"{name}/standard"))
     assert (cube.methods, cube.seeds) == (list(catalog.DEFAULT_METHODS), [0, 1, 2])
     complete = dict(zip(cube.metrics, cube.tried.all(axis=(1, 2)).sum(axis=1), strict=True))
-    for metric in set(catalog.SELECTABLE) - set(catalog.TESTS):
+    for metric in catalog.SCORECARD:
         on_all = metric in catalog.RANKED and not catalog.METRICS[metric].costly
         assert complete[metric] >= (images if on_all else costly), metric
 

@@ -195,5 +195,5 @@ def write_folder(folder, each=6, names=COLOURS):
 
 def study(folder, **changes):
     usual = {"data": folder, "model": "tests.toys:by_colour", "images": 4, "costly_images": 2, "settings": FAST}
-    usual["metrics"] = [metric for metric in catalog.SELECTABLE if metric not in catalog.TESTS]
+    usual["metrics"] = catalog.SCORECARD
     return Study(**usual | changes)

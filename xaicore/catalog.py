@@ -317,6 +317,7 @@ METRICS: dict[str, Metric] = {
 TESTS = tuple(name for name, metric in METRICS.items() if metric.role == "test")
 RANKED = tuple(name for name, metric in METRICS.items() if metric.role == "ranked")
 SELECTABLE = tuple(name for name, metric in METRICS.items() if metric.role != "part")
+SCORECARD = tuple(name for name in SELECTABLE if name not in TESTS)
 CONTROLS = tuple(name for name, method in METHODS.items() if method.role == "control")
 READ_A_LAYER = ("hirescam", "gradcam")
 PAPER_METHODS = tuple(name for name, method in METHODS.items() if method.role == "paper")

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from uuid import uuid4
 from zipfile import BadZipFile
@@ -19,6 +20,7 @@ import numpy as np
 from xaicore import drawing
 from xaicore.config import cache_folder
 from xaicore.data import pixels, previews
+from xaicore.data.regions import SEGMENTERS
 from xaicore.draws import identity
 from xaicore.engine.probe import digest
 from xaicore.engine.subject import apply_head
@@ -63,19 +65,18 @@ def _load(file: Path) -> dict[str, np.ndarray]:
     return {}
 
 
-def _keys(classifier: Classifier, head: Head, segmenter: str) -> Callable[[int], str]:
-    """For each class, a name for all that its runs depend on, so that no results file can plant runs for another."""
+def _keys(classifier: Classifier, head: Head) -> Callable[[int, str], str]:
+    """By class and segmenter, a name for all that runs depend on, so that no results file can plant runs."""
     spec, weights = asdict(classifier), [digest(part).hex() for part in (head.weight, head.bias) if part is not None]
-    return lambda label: identity(spec, weights, label, segmenter, superpixels.SAMPLES)
+    return lambda label, segmenter: identity(spec, weights, label, segmenter, superpixels.SAMPLES)
 
 
-def ready(results: Results, classifier: Classifier, segmenter: str) -> set[int]:
-    """The classes on some of whose images LIME has run."""
-    found = {label for key, label, kind in results.lime_classes() if (key, kind) == (classifier.id, segmenter)}
-    if cached := {folder.name for folder in (cache_folder() / "lime").glob("*/")}:
-        key = _keys(classifier, results.heads(classifier.id)[0], segmenter)
-        found |= {label for label in range(len(classifier.classes)) if key(label) in cached}
-    return found
+def cached_classes(results: Results, classifier: Classifier) -> set[tuple[int, str]]:
+    """(label, segmenter) with LIME runs in the cache folder."""
+    if not (folders := {folder.name for folder in (cache_folder() / "lime").glob("*/")}):
+        return set()
+    key = _keys(classifier, results.heads(classifier.id)[0])
+    return {pair for pair in product(range(len(classifier.classes)), SEGMENTERS) if key(*pair) in folders}
 
 
 class Collection:
@@ -89,7 +90,7 @@ class Collection:
 
     @cached_property
     def key(self) -> str:
-        return _keys(self.classifier, self.head, self.segmenter)(self.label)
+        return _keys(self.classifier, self.head)(self.label, self.segmenter)
 
     @cached_property
     def _files(self) -> dict[str, Path]:

@@ -53,10 +53,12 @@ def present(connection: duckdb.DuckDBPyConnection) -> None:
     """Show the database ``old`` as ``file``, which is in memory. No more than its list of studies is copied."""
     added = _added(connection, "old")
     for table, columns in schema.TABLES.items():
+        if table not in TABLES:
+            connection.execute(f"CREATE TABLE file.{table} ({columns})")
+            continue
         more = "".join(f", {value} AS {name}" for name, value in added.get(table, {}).items())
         kind = "TABLE" if table == "studies" else "VIEW"  # their order is their rowid
-        body = f"AS SELECT *{more} FROM old.{table}" if table in TABLES else f"({columns})"
-        connection.execute(f"CREATE {kind if table in TABLES else 'TABLE'} file.{table} {body}")
+        connection.execute(f"CREATE {kind} file.{table} AS SELECT *{more} FROM old.{table}")
 
 
 def upgrade(connection: duckdb.DuckDBPyConnection) -> None:

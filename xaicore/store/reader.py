@@ -191,7 +191,7 @@ class Results:
         """By image, the cells that need not be computed again. Images with the same cells share one set."""
         query = f"""SELECT list(image), cells FROM (
             SELECT image, list_sort(list((seed, method, metric))) AS cells FROM file.cells
-            WHERE study = ? AND NOT failed AND {schema.current("method")} AND {schema.current("metric")}
+            WHERE study = ? AND NOT failed AND {schema.current_cell()}
             GROUP BY image) GROUP BY cells"""
         found: dict[str, frozenset[Cell]] = {}
         for images, cells in self.rows(query, study):
@@ -214,7 +214,7 @@ class Results:
     def outdated_cells(self, study: str) -> set[tuple[str, Cell]]:
         """With their images."""
         query = f"""SELECT image, seed, method, metric FROM file.cells
-            WHERE study = ? AND NOT ({schema.current("method")} AND {schema.current("metric")})"""
+            WHERE study = ? AND NOT ({schema.current_cell()})"""
         return {(image, Cell(*cell)) for image, *cell in self.rows(query, study)}
 
     def score_array(self, study: StoredStudy) -> ScoreArray:

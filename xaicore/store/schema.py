@@ -57,6 +57,10 @@ def current(kind: str) -> str:
     return f"{kind}_revision >= CASE {kind} {cases} ELSE 1 END"
 
 
+def current_cell() -> str:
+    return f"{current('method')} AND {current('metric')}"
+
+
 _VIEWS = {
     "scores": f"""SELECT {_NAMES}, seed, image, method, metric, value, reason
         FROM {_STUDIES} JOIN cells ON cells.study = studies.id""",

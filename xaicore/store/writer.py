@@ -136,7 +136,7 @@ class Writer(WorkFile):
         parts = tuple(name for metric in metrics for name in (metric, *catalog.METRICS[metric].parts))
         values = {"study": study, "sibling": sibling, "methods": methods, "images": images}
         fresh = f"seed < {seeds} AND {schema.current('method')}"
-        sound = f"{fresh} AND {schema.current('metric')} AND NOT failed"
+        sound = f"seed < {seeds} AND {schema.current_cell()} AND NOT failed"
         # The maps of a pasted picture come with their cell, so they are taken first.
         cells = f"SELECT (image, method) FROM file.cells WHERE study = {{}} AND metric = 'cause' AND {sound}"
         for table, keys, usable in (

@@ -30,6 +30,12 @@ class _Layer(NamedTuple):
     """Its output has the image's two sides as dimensions."""
 
 
+def _halved(grid: tuple[int, ...]) -> set[tuple[int, ...]]:
+    """The grid and what halving it again and again gives, rounded down or up."""
+    halvings = product(range(max(grid).bit_length()), (floor, ceil))
+    return {tuple(rounded(side / 2**times) for side in grid) for times, rounded in halvings}
+
+
 @dataclass(frozen=True)
 class Layout:
     """How a model divides one image."""
@@ -42,14 +48,9 @@ class Layout:
     drops: int = 0
     """The same, if pixels that fill no patch are then left out."""
 
-    def token_grid(self, tokens: int) -> tuple[int, int]:
+    def token_grid(self, tokens: int) -> tuple[int, ...]:
         """A known grid, halved as often as need be, that leaves only a few class tokens. Else by the image's shape."""
-        halved = {
-            (rounded(rows / 2**times), rounded(columns / 2**times))
-            for rows, columns in self.grids
-            for times in range(max(rows, columns).bit_length())
-            for rounded in (floor, ceil)
-        }
+        halved = {half for grid in self.grids for half in _halved(grid)}
         if known := [grid for grid in halved if 0 <= tokens - prod(grid) <= min(_MOST_PREFIX_TOKENS, prod(grid))]:
             return max(known, key=prod)
         aspect = self.shape[0] / self.shape[1]
@@ -180,8 +181,7 @@ def _of_patches(layers: Sequence[_Layer]) -> list[_Layer]:
     ]
     if all(layer.grid != grid for layer in tokens):
         return []
-    halvings = product(range(max(grid).bit_length()), (floor, ceil))
-    halved = {tuple(rounded(side / 2**times) for side in grid) for times, rounded in halvings}
+    halved = _halved(grid)
     return [layer for layer in tokens if layer.grid in halved]
 
 

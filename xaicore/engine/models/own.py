@@ -106,10 +106,10 @@ def _bands(model: Any, dataset: Dataset) -> int:
 
 def _suits(config: dict[str, Any], dataset: Dataset, size: int) -> bool:
     """Whether a stated normalisation is that of these sensor values. timm fills in ImageNet's where none is given."""
-    measured = np.array(dataset.statistics(dataset.framing(size))[0])
     usual = tuple(config["mean"]) in (IMAGENET_DEFAULT_MEAN, IMAGENET_INCEPTION_MEAN)
-    if len(config["mean"]) != len(measured) or usual:
+    if len(config["mean"]) != dataset.bands or usual:
         return False
+    measured = np.array(dataset.statistics(dataset.framing(size))[0])
     return bool((np.abs(measured - config["mean"]) < _FAR * np.array(config["std"])).all())
 
 

@@ -7,7 +7,7 @@ from xaicore.data import previews
 from xaicore.data.regions import SEGMENTERS
 from xaicore.errors import UserError
 from xaicore.live import jobs, models, superpixels
-from xaicore.live.collection import IMAGES, Collection, Style, ready
+from xaicore.live.collection import IMAGES, Collection, Style, cached_classes
 from xaicore.records import Classifier
 from xaicore.store.reader import Results
 from xaicore.ui import downloads, frame, state, widgets, wording
@@ -63,14 +63,14 @@ def pick(results: Results) -> Collection:
     ]
     stored_here = [(classifier.classes[label], segmenter) for key, label, segmenter in stored if key == classifier.id]
     usual = stored_here[0] if stored_here else (None, None)
-    done = {kind: {classifier.classes[label] for label in ready(results, classifier, kind)} for kind in SEGMENTERS}
-    here = done[state.chosen("segmenter", list(SEGMENTERS), usual[1])]
+    done = {*stored_here, *((classifier.classes[label], kind) for label, kind in cached_classes(results, classifier))}
+    current = state.chosen("segmenter", list(SEGMENTERS), usual[1])
     name = state.select(
         "Class",
         "class",
         classifier.classes,
         usual[0],
-        lambda name: _marked(name, name in here),
+        lambda name: _marked(name, (name, current) in done),
         _PER_IMAGE,
         help="In these lists, ✓ marks where LIME has run already.",
         width=170,
@@ -82,7 +82,7 @@ def pick(results: Results) -> Collection:
         "segmenter",
         list(SEGMENTERS),
         usual[1],
-        lambda kind: _marked(SEGMENTERS[kind], name in done[kind]),
+        lambda kind: _marked(SEGMENTERS[kind], (name, kind) in done),
         ("hide",),
         help=hint,
         width=170,
