@@ -40,7 +40,7 @@ def test_from_the_sentence_to_a_cue_its_images_a_box_and_the_report(serve, visit
         "moves the answer far more"
     )
     choose(settled(page), "Classifier", "by_colour")
-    expect(page.get_by_text("No shortcut was found in this model.")).to_be_visible()
+    expect(page.get_by_text("No pasted mark was found.")).to_be_visible()
 
     (report := tmp_path / "report.html").write_bytes(download(settled(page), "Save report"))
     opened = visit(report.as_uri(), width=1280)

@@ -120,7 +120,7 @@ def extent(audit: Audit) -> str:
 
 def tell(audit: Audit) -> Statement:
     if not audit.suspects:
-        headline = "No shortcut was found in this model." if audit.is_thorough else "No shortcut has been found yet."
+        headline = "No pasted mark was found." if audit.is_thorough else "No pasted mark has been found yet."
         return Statement(headline, [extent(audit), CANNOT_SEE])
     first, *more = audit.suspects
     told = [f"{grounds(first.cue)} {LAST_WORD}"]
@@ -148,14 +148,14 @@ def compare(company: Sequence[Audit]) -> Statement:
     partly = next((audit for audit in company if not audit.is_thorough), None)
     if not (pair := contested(company)):
         if partly and not any(audit.suspects for audit in company):
-            return Statement("No shortcut has been found in these models yet.", [extent(partly), CANNOT_SEE])
+            return Statement("No pasted mark has been found in these models yet.", [extent(partly), CANNOT_SEE])
         if any(audit.suspects for audit in company):
             return Statement(
                 "These models have not all been tested on the same cues yet.", ["Run the audit again to finish it."]
             )
         return Statement(
-            "No shortcut was found in any of these models.",
-            [f"So their accuracy can be taken as it is: {plain}.", CANNOT_SEE],
+            "No pasted mark was found in any of these models.",
+            [f"On the test images as they are, {plain}.", CANNOT_SEE],
         )
     cheater, found = pair
     cues = {audit: cue for audit in company if (cue := audit.same_as(found))}
