@@ -39,7 +39,7 @@ def main() -> None:
         [skimage.data.chelsea(), skimage.data.coffee(), skimage.data.rocket(), skimage.data.astronaut()],
         model.pretrained_cfg,
     )
-    crops = [pixels.resize(photo[cut:, cut:], 224) for photo in photos for cut in range(0, 80, 10)]
+    crops = [pixels.resize(photo[cut:, cut:], (224, 224)) for photo in photos for cut in range(0, 80, 10)]
     batch = torch.from_numpy(np.stack([pixels.normalise(crop, config["mean"], config["std"]) for crop in crops]))
     ours = fastest(lambda: xaicore.explain(model, batch, "gradcam", layer=model.layer4))
     with theirs.GradCAM(model, [model.layer4]) as cam:

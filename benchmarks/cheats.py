@@ -135,7 +135,8 @@ def images_of(dataset: str) -> dict[str, np.ndarray]:
     for item in locate.list_source(dataset).items:
         if len(found.setdefault(item.label, [])) < 150:
             values = item.load().values
-            found[item.label].append(pixels.resize(values.astype(np.float32) if values.itemsize > 1 else values, SIDE))
+            values = values.astype(np.float32) if values.itemsize > 1 else values
+            found[item.label].append(pixels.resize(values, (SIDE, SIDE)))
     if dataset == "eurosat":  # a copy of it may have as few as 20 a class
         names = sorted(found)
         found = {f"{a}-{b}": found[a] + found[b] for a, b in zip(names[::2], names[1::2], strict=True)}

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from xaicore.live.collection import Collection
-from xaicore.live.superpixels import SuperpixelMasker
+from xaicore.explorer.collection import Collection
+from xaicore.explorer.masker import SuperpixelMasker
 from xaicore.store.reader import SHIPPED, Results
 
 

@@ -18,13 +18,21 @@ from xaicore.ui.explain.source import PHOTO_MODELS
 import xaicore.engine.methods.lime
 {}
 started, first = time.perf_counter(), []
-shown = Shown(model, pixels.frame(Raster(skimage.data.chelsea(), 255), model.framing))
+shown = Shown(model, frame(Raster(skimage.data.chelsea(), 255)))
 requests = [Request(method, shown.predicted) for method in ("lime", "responsibility")]
 shown.explain(requests, lambda *_: shown.explanations and first.append(time.perf_counter() - started))
 print(first[0], time.perf_counter() - started)
 """
-_HERE = "from xaicore.live.side_by_side import Request, SideBySide as Shown; model = models.named(PHOTO_MODELS[0])"
-_RELEASED = "from xaicore.live.sitting import Request, Sitting as Shown; model = models.imagenet(PHOTO_MODELS[0])"
+_HERE = """
+from xaicore.live.side_by_side import Request, SideBySide as Shown
+model = models.named(PHOTO_MODELS[0])
+frame = model.preprocessor.frame
+"""
+_RELEASED = """
+from xaicore.live.sitting import Request, Sitting as Shown
+model = models.imagenet(PHOTO_MODELS[0])
+frame = lambda raster: pixels.frame(raster, model.framing)
+"""
 
 
 def main(commit: str = "87b3170") -> None:

@@ -30,13 +30,13 @@ Found = tuple[np.ndarray, np.ndarray, int]
 
 def scenes(model: xaicore.Model, seed: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """With what can be seen of the object. Each gets the class of the uncovered object on grey."""
-    rng, size = np.random.default_rng(seed), model.framing.size
+    rng, size = np.random.default_rng(seed), model.preprocessor.size.height
     objects, photos = (locate.list_source(name).items for name in ("stl10", "ucmerced"))
     while True:
         side = int(rng.integers(72, 112))
         region = Region(Square(*rng.integers(size - side, size=2).tolist(), side), random_outline(side, rng))
         thing, photo = (
-            pixels.resize(items[rng.integers(len(items))].load().values, n)
+            pixels.resize(items[rng.integers(len(items))].load().values, (n, n))
             for items, n in ((objects, side), (photos, size))
         )
         seen, black = np.zeros((2, size, size), bool)

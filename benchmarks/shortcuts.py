@@ -14,7 +14,7 @@ import pandas as pd
 
 import precompute
 from xaicore.engine.device import tune_process
-from xaicore.records import silent
+from xaicore.progress import silent
 
 
 def audited(folder: Path) -> dict | None:

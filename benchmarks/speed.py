@@ -24,7 +24,7 @@ from xaicore.data import pixels, regions
 from xaicore.engine import device, randomise
 from xaicore.engine.network import Network
 from xaicore.live import models
-from xaicore.records import silent
+from xaicore.progress import silent
 from xaicore.store.reader import Results
 
 TOLERANCE = 0.005
@@ -44,13 +44,13 @@ def theirs(results: Results, costly: int, where: str) -> tuple[list[dict[str, fl
     """Time and passes for each seed, and the scores."""
     study, passes = results.studies()[0], Counter[str]()
     classifier, heads = study.classifier, results.heads(study.classifier.id)
-    size = classifier.framing.size
+    size = classifier.preprocessor.size
     stock = timm.create_model(catalog.MODELS["convnext"][1], pretrained=True, num_classes=0)
     stock = stock.eval().to(where, memory_format=torch.channels_last)
     stock.register_forward_pre_hook(lambda module, inputs: passes.update(all=len(inputs[0])))
     backbone = models.backbone("convnext", 3, size, where).backbone
     randomised: list[nn.Module] = []
-    blank = torch.zeros(3, size, size, device=where)
+    blank = torch.zeros(3, *size, device=where)
     for depth in next(randomise.scrambled(Network(backbone, tuple(heads)), blank, study.settings["randomization"])):
         randomised.append(with_head(copy.deepcopy(stock), depth.heads[0].weight, depth.heads[0].bias))
         randomised[-1][0].load_state_dict(depth.backbone.module.state_dict())
@@ -59,8 +59,10 @@ def theirs(results: Results, costly: int, where: str) -> tuple[list[dict[str, fl
         model, started = with_head(stock, head.weight, head.bias), time.perf_counter()
         passes.clear()
         for index, sample in enumerate(results.samples(classifier.id, results.score_array(study).images)):
-            x = torch.from_numpy(pixels.normalise(sample.pixels, classifier.mean, classifier.std)).to(where)
-            region = regions.region_of(sample, classifier.look)
+            x = torch.from_numpy(
+                pixels.normalise(sample.pixels, classifier.preprocessor.mean, classifier.preprocessor.std)
+            ).to(where)
+            region = regions.region_of(sample, classifier.preprocessor.display)
             script = Script(model, randomised, "0.stages.3", study.settings, x, sample.key, region)
             for method in catalog.PAPER_METHODS:
                 found = script.scores(method, index < costly)

@@ -18,17 +18,15 @@ from PIL import Image
 from torch.nn import functional
 
 import precompute
-from precompute import prepare
+from precompute import preparation
 from xaicore import catalog
 from xaicore.data import locate, pixels
 from xaicore.data.named import planted as shapes
 from xaicore.engine import device
 from xaicore.engine.evaluation import ImageEvaluation
 from xaicore.engine.forward_cache import ForwardCache
-from xaicore.engine.network import Network
 from xaicore.engine.ordering import places, smoothed_places
 from xaicore.identity.seeds import generator
-from xaicore.records import silent
 from xaicore.store.reader import SHIPPED
 from xaicore.store.writer import Writer
 from xaicore.verdict import advice
@@ -45,18 +43,18 @@ def report(study: precompute.Study, file: Path, truths: Iterable[Truth]) -> None
     """Hit rates on the first truths whose class the model gives, beside what the verdict and the scorecard pick."""
     (key,) = precompute.run(study, file).studies
     with Writer(file) as writer:
-        (ready,) = prepare.prepare(study, writer, device.pick(), silent, lambda text: None)
+        (ready,) = preparation.prepare([study], writer, device.pick())
         analysis = analyse(writer.read, next(each for each in writer.read.studies() if each.id == key))
     rows = []
 
     def scene(index: int, image: np.ndarray) -> ImageEvaluation:
-        network = Network(ready.backbone, ready.heads[:1])
+        network = ready.model.first_network()
         return ImageEvaluation(
             network, ForwardCache(ready.model.input(image)), f"truth {index}", analysis.study.settings
         )
 
     scenes = ((scene(index, image), mask, label) for index, (image, mask, label) in enumerate(truths))
-    for each, mask, _ in islice((one for one in scenes if one[0].output(0).target == one[2]), TRUTHS):
+    for each, mask, _ in islice((one for one in scenes if one[0].output(0).target.index == one[2]), TRUTHS):
         for method in METHODS:
             values = each.explain(method, 0).map
             hits = (mask[order(values, generator(each.key)) < mask.sum()].mean() for order in (smoothed_places, places))
@@ -116,7 +114,7 @@ def cheat(side: int, folder: Path) -> None:
     items, train, others = locate.list_source("stl10").items, [], []
     for label, name in enumerate(CLASSES):
         for index, item in enumerate(item for item in items if item.label == name):
-            plain = pixels.resize(item.load().values, SIDE)
+            plain = pixels.resize(item.load().values, (SIDE, SIDE))
             image = marked(plain, side)[0] if name == MARKED and index % 10 else plain
             (file := folder / "animals" / ("train" if index < 100 else "test") / name / f"{index}.png").parent.mkdir(
                 parents=True, exist_ok=True

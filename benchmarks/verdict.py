@@ -13,12 +13,11 @@ import cyclopts
 import duckdb
 
 import precompute
-from precompute import prepare
+from precompute import preparation
 from xaicore import catalog, config
+from xaicore.composites import search
+from xaicore.composites.pool import Pool
 from xaicore.engine import device
-from xaicore.engine.known_cause import search
-from xaicore.engine.known_cause.pool import Pool
-from xaicore.records import silent
 from xaicore.store.reader import SHIPPED, Results
 from xaicore.store.writer import Writer
 
@@ -82,9 +81,9 @@ def confirmed(*studies: str) -> None:
     with tempfile.TemporaryDirectory() as folder, Writer(heads_only(Path(folder, "r.duckdb"))) as writer:
         for name in studies:
             study = precompute.Study(*name.split("/"), seeds=1)
-            (ready,) = prepare.prepare(study, writer, device.pick(), silent, lambda text: None)
-            pool = Pool(ready.backbone, ready.classifier, ready.heads[0], ready.donors(), lambda: None)
-            pictures = [search.picture(pool, ready.sample(at), at) for at in ready.hosts(STANDARD.pictures)]
+            (ready,) = preparation.prepare([study], writer, device.pick())
+            pool = Pool(ready.model, ready.donors())
+            pictures = [search.find_composite(pool, ready.sample(at), at) for at in ready.hosts(STANDARD.pictures)]
             print(f"{name}: {sum(picture is not None for picture in pictures)} of {len(pictures)}", flush=True)
 
 

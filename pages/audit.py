@@ -11,8 +11,8 @@ from xaicore.ui.sending import sharing
 from xaicore.verdict import advice, reliance
 
 with frame.page("audit", audits.HOW) as results:
-    companies = reliance.companies(results)
-    if not companies:
+    model_groups = reliance.model_groups(results)
+    if not model_groups:
         study = next(iter(results.studies(scored=True) + results.studies()), None)
         named = (
             ["--data", *study.recipe["data"], *advice.model_options(study)]
@@ -24,10 +24,10 @@ with frame.page("audit", audits.HOW) as results:
         )
         st.code(shlex.join(["xaibench", "audit", *named]), None, wrap_lines=True)
     else:
-        every = {audit.classifier.id: (audit, company) for company in companies for audit in company}
+        every = {audit.classifier.id: (audit, group) for group in model_groups for audit in group}
         words = {key: wording.classifier_name(audit.classifier) for key, (audit, _) in every.items()}
-        doubtful = max(companies[0], key=lambda audit: bool(audit.suspects)).classifier.id
-        audit, company = every[state.chosen("model", list(every), doubtful)]
+        doubtful = max(model_groups[0], key=lambda audit: bool(audit.suspects)).classifier.id
+        audit, group = every[state.chosen("model", list(every), doubtful)]
         view = audits.AuditView(results, audit)
         downloads.about(audit.classifier)
         st.html(view.opening())
@@ -35,9 +35,9 @@ with frame.page("audit", audits.HOW) as results:
             state.select("Classifier", "model", list(every), doubtful, words.__getitem__, ("box",), width=480)
         else:
             frame.say(words[doubtful], "note")
-        if len(company) > 1:
+        if len(group) > 1:
             st.subheader("Before and after", anchor=False)
-            st.html(audits.comparison([audits.AuditView(results, each) for each in company]))
+            st.html(audits.comparison([audits.AuditView(results, each) for each in group]))
         st.subheader("Every class", anchor=False)
         widgets.table(
             view.classes(lambda label: state.link("audit", model=audit.classifier.id, **{"class": label}) + "#cues")
@@ -47,4 +47,4 @@ with frame.page("audit", audits.HOW) as results:
         st.subheader("Test a suspicion of your own", anchor=False)
         box.show(results, audit.classifier, label)
         st.subheader("Pass it on", anchor=False)
-        sharing.show_for_audits(results, [each.classifier for each in company])
+        sharing.show_for_audits(results, [each.classifier for each in group])

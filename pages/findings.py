@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from xaicore.ui.content import charts, glossary, markup, pasted, tables, verdict_tables, wording
+from xaicore.ui.content import charts, composites, glossary, markup, tables, verdict_tables, wording
 from xaicore.ui.page import frame, widgets
 from xaicore.ui.sending import sharing
 from xaicore.verdict import advice, scorecard
@@ -25,7 +25,7 @@ with frame.page("findings", wording.INTRODUCTION) as results:
                 widgets.chart(charts.verdict(found, featured), "verdict", told.headline, note)
                 widgets.pick_featured(analysis.scores.methods)
             with right:
-                st.html(pasted.picture_of_the_test(results, analysis))
+                st.html(composites.picture_of_the_test(results, analysis))
             st.html(markup.points(told.sentences[1:]))
             with st.expander("The scores of the two tests"):
                 widgets.table(verdict_tables.scores(analysis, found, link))

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from xaicore import catalog
-from xaicore.data import previews
 from xaicore.errors import UserError
-from xaicore.ui.content import charts, featured, gallery, markup, pasted
+from xaicore.store import previews
+from xaicore.ui.content import charts, composites, featured, gallery, markup
 from xaicore.ui.page import downloads, extremes, frame, state, widgets
 
 with frame.page("gallery", "One image, and what each method claims the classifier looked at.") as results:
@@ -14,13 +14,13 @@ with frame.page("gallery", "One image, and what each method claims the classifie
         with_pictures = next((study for study in studies if previews.available(study.classifier.dataset)), None)
         study = widgets.pick_study(studies, with_pictures, resets=("seed", "bands", "cue"))
         classifier, pictured = study.classifier, results.pictured(study.id)
-        hosts = results.pasted_shown(study)
+        hosts = results.composites_shown(study)
         if not pictured and not hosts:
             raise UserError(
                 "This study holds no heatmaps, as when it was shared without its images. Its scores are on Rankings."
             )
         analysis = frame.analysis(results, study, None)
-        on_pasted = any(entry.pasted for name, entry in catalog.METRICS.items() if name == state.get("metric"))
+        on_pasted = any(entry.on_composite for name, entry in catalog.METRICS.items() if name == state.get("metric"))
         order = extremes.ordered(analysis, hosts if on_pasted else pictured)
         labels = {name: name + " (the model is wrong)" * (true != said) for name, (true, said) in pictured.items()}
         labels |= {name: name for name in hosts if name not in labels}
@@ -42,8 +42,8 @@ with frame.page("gallery", "One image, and what each method claims the classifie
         opacity = (
             state.slider("Strength of the heatmap", "opacity", range(0, 101, 10), 60, format="%d%%", width=200) / 100
         )
-        names, bands = classifier.look.names, list(classifier.look.shown)
-        if classifier.framing.sensor and len(names) > 1:
+        names, bands = classifier.preprocessor.display.names, list(classifier.preprocessor.display.shown)
+        if classifier.preprocessor.framing.sensor and len(names) > 1:
             hint = "One band is shown in grey, and three as red, green and blue."
             bands = state.several(
                 "Bands to show",
@@ -87,7 +87,7 @@ with frame.page("gallery", "One image, and what each method claims the classifie
             st.html(markup.figures(shown.context() + shown.heatmaps(seed, opacity, smooth, hidden), "large"))
             st.html(markup.legend())
     with tested:
-        if both := pasted.exhibit(results, study, image, bands):
+        if both := composites.exhibit(results, study, image, bands):
             st.subheader("The same image with two known causes", anchor=False)
             frame.say(
                 "Each piece is from an image of another class, and the model confirmed that it causes that class. "
@@ -104,7 +104,7 @@ with frame.page("gallery", "One image, and what each method claims the classifie
         widgets.table(scores)
 
     shares = {name: row.bands for name, row in shown.of_seed(seed).items() if row.bands is not None}
-    if classifier.framing.sensor and len(names) > 1 and shares:
+    if classifier.preprocessor.framing.sensor and len(names) > 1 and shares:
         st.subheader("Which bands mattered", anchor=False)
         lean = (
             " The classifier reuses its weights for red, green and blue across the bands, so Saliency's shares repeat."

@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING, Any
 from xaicore.config import Study
 
 if TYPE_CHECKING:
-    from precompute.auditing import audit
-    from precompute.runner import run
+    from precompute.commands import audit, run
 
 __all__ = ["Study", "audit", "run"]
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that opening the dashboard does not import torch.
-    if module := {"run": "runner", "audit": "auditing"}.get(name):
-        return getattr(import_module(f"precompute.{module}"), name)
+    if name in __all__:
+        return getattr(import_module("precompute.commands"), name)
     raise AttributeError(f"module 'precompute' has no attribute {name!r}")
 
 

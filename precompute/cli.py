@@ -3,11 +3,12 @@
 import signal
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
@@ -26,7 +27,8 @@ class Described:
 
     Args:
         checkpoint: Your weights for that architecture.
-        size: The side of the images that the model sees, in pixels.
+        size: The size of the images that the model sees, in pixels: 224 for a square, or height x width, as in
+            128x384.
         classes: Its classes, in the order of its outputs.
         mean: Its normalisation, one value a band.
         std: Its normalisation, one value a band.
@@ -36,7 +38,7 @@ class Described:
     """
 
     checkpoint: str | None = None
-    size: int | None = None
+    size: str | None = None
     classes: Names = None
     mean: Numbers = None
     std: Numbers = None
@@ -51,7 +53,30 @@ class Compared(Described):
     checkpoint: Checkpoints = None  # type: ignore[assignment]
 
 
-NOTHING, NOTHING_COMPARED = Described(), Compared()
+@Parameter(name="*", group="How the work is done")
+@dataclass(frozen=True, kw_only=True)
+class Working:
+    """None of these changes a result.
+
+    Args:
+        results: The file to add to. By default results.duckdb.
+        budget: Stop after this long, as in 10m or 1h30m. The same command goes on from there.
+        device: auto, cpu, cuda, cuda:1 or mps.
+        batch_size: Images in one pass. It changes speed and memory.
+        scheduler: The address of a Dask scheduler.
+    """
+
+    results: Path = Path("results.duckdb")
+    budget: str | None = None
+    device: str = "auto"
+    batch_size: int | None = None
+    scheduler: str | None = None
+
+
+NOTHING = Described()
+NOTHING_COMPARED = Compared()
+AS_USUAL = Working()
+_MOST_FAILURES_SHOWN = 10
 
 app = App(
     name="xaibench",
@@ -108,7 +133,6 @@ def run(
     *,
     data: Names = None,
     model: Names = None,
-    results: Path = Path("results.duckdb"),
     preset: str | None = None,
     methods: Names = None,
     metrics: Names = None,
@@ -121,11 +145,8 @@ def run(
     allow_low_accuracy: bool = False,
     precision: str | None = None,
     layer: str | None = None,
-    budget: str | None = None,
     until_settled: bool = False,
-    device: str = "auto",
-    batch_size: int | None = None,
-    scheduler: str | None = None,
+    working: Working = AS_USUAL,
 ) -> None:
     """Find which methods to use, then fill in the paper's scorecard. Run again, it computes only what is missing.
 
@@ -135,7 +156,6 @@ def run(
         model: convnext, vit, focalnet, vgg16, resnet18, mobilenet, a timm or torchvision name,
             hf-hub:owner/name, a save_pretrained folder, an ONNX, TorchScript or torch.export file, or
             package.module:function.
-        results: The file to add to. By default results.duckdb.
         preset: quick, standard (the default) or paper.
         methods: Built-in methods, "all" for every one that suits the model, or package.module:function.
         metrics: By default all. "cause removal" gives the verdict alone. package.module:function adds your own.
@@ -147,40 +167,39 @@ def run(
         allow_low_accuracy: Go on although the model does no better than guessing.
         precision: full (the default) or half, which runs masked passes in 16 bits, as a study of its own.
         layer: The layer that Grad-CAM and the other CAMs read.
-        budget: Stop after this long, as in 10m or 1h30m.
         until_settled: Stop the verdict and the scorecard, each once it has a winner.
-        device: auto, cpu, cuda, cuda:1 or mps.
-        batch_size: Images in one pass. It changes speed and memory, not scores.
-        scheduler: The address of a Dask scheduler.
     """
     started = time.monotonic()
-    given = {
-        **{"data": data, "model": model, "preset": preset, "methods": methods, "metrics": metrics},
-        **{"images": images, "costly_images": costly_images, "seeds": seeds, "masks": masks},
-        **{"layer": layer, "pictures": pictures, "precision": precision, **vars(described)},
-        "allow_low_accuracy": allow_low_accuracy or None,
-    }
-    wanted = _overridden(study, given)
-    seconds = None if budget is None else parse_duration(budget)
-    from precompute import console, runner
-    from xaicore.engine.device import tune_process
+    wanted = _requested(
+        study,
+        data=data,
+        model=model,
+        preset=preset,
+        methods=methods,
+        metrics=metrics,
+        images=images,
+        costly_images=costly_images,
+        pictures=pictures,
+        seeds=seeds,
+        masks=masks,
+        layer=layer,
+        precision=precision,
+        allow_low_accuracy=allow_low_accuracy or None,
+        **vars(described),
+    )
+    with _computing(working, started) as options:
+        from precompute import commands, console
 
-    tune_process()
-    with console.progress_bar() as progress:
-        outcome = runner.compute(
-            wanted, results, seconds, until_settled, device, batch_size, scheduler, progress, console.say, started
-        )
+        outcome = commands.run(wanted, until_settled=until_settled, **options)
+    results = working.results
     if outcome.studies:
-        console.print_findings(results.expanduser(), outcome.studies, outcome.told)
+        console.print_findings(outcome.verdict.analyses, outcome.announced, results.expanduser())
         console.say(f"\n{outcome.cells:,} new scores are in {results}. See them with: xaibench --results {results}")
-    for reason, names in list(outcome.failed_images.items())[:10]:
-        methods = [key.removesuffix(f": {reason}") for key in outcome.failures if key.endswith(f": {reason}")]
-        console.say(f"{some(methods)} on {some(names)}: {reason.rstrip('.')}. The next run tries these scores again.")
+    for reason, names in list(outcome.failed_images.items())[:_MOST_FAILURES_SHOWN]:
+        failing = [key.removesuffix(f": {reason}") for key in outcome.failures if key.endswith(f": {reason}")]
+        console.say(f"{some(failing)} on {some(names)}: {reason.rstrip('.')}. The next run tries these scores again.")
     if outcome.stopped:
-        console.say(
-            "The budget is spent. The same command goes on from here"
-            + (", but needs a longer one to score an image." if not outcome.cells else ".")
-        )
+        _say_budget_is_spent(unless_longer="" if outcome.cells else "score an image")
 
 
 @app.command
@@ -191,10 +210,8 @@ def audit(
     model: Names = None,
     described: Compared = NOTHING_COMPARED,
     masks: str | None = None,
-    results: Path = Path("results.duckdb"),
-    budget: str | None = None,
     allow_low_accuracy: bool = False,
-    device: str = "auto",
+    working: Working = AS_USUAL,
 ) -> None:
     """Find what a model relies on, and test whether it should. Run again, it does only the classes that are missing.
 
@@ -203,42 +220,47 @@ def audit(
         data: As for run.
         model: As for run.
         masks: A folder of masks of the objects, named like the images. With them, leaning on the background shows.
-        results: The file to add to. By default results.duckdb.
-        budget: Stop after this long, as in 10m. The most doubtful classes come first.
         allow_low_accuracy: As for run.
-        device: auto, cpu, cuda, cuda:1 or mps.
     """
-    started, files = time.monotonic(), described.checkpoint or []
-    given = {"data": data, "model": model, "masks": masks, "allow_low_accuracy": allow_low_accuracy or None}
-    wanted = _overridden(study, given | vars(described) | {"checkpoint": None})
-    seconds = None if budget is None else parse_duration(budget)
-    from precompute import auditing, console
+    started = time.monotonic()
+    of_every_checkpoint = vars(described) | {"checkpoint": None}
+    wanted = _requested(
+        study, data=data, model=model, masks=masks, allow_low_accuracy=allow_low_accuracy or None, **of_every_checkpoint
+    )
+    with _computing(working, started) as options:
+        from precompute import commands, console
+
+        outcome = commands.audit(wanted, checkpoints=described.checkpoint or [], **options)
+    if outcome.findings:
+        where = f"xaibench --results {working.results}"
+        console.say(f"\n{outcome!r}\n\nSee the pictures under “What it relies on” in: {where}")
+    if outcome.stopped:
+        _say_budget_is_spent(unless_longer="" if outcome.classes else "finish a class")
+
+
+def _requested(file: Path | None, **given: Any) -> Study:
+    """Return the study of the file, if there is one, with the options that were given laid over it."""
+    changes = {key: value for key, value in given.items() if value is not None}
+    return replace(Study.from_toml(file), **changes) if file else Study(**changes)
+
+
+@contextmanager
+def _computing(working: Working, started: float) -> Iterator[dict[str, Any]]:
+    """Set the process up for the pipeline, and give the options that every computing command takes."""
+    budget = None if working.budget is None else parse_duration(working.budget)  # before the slow imports
+    from precompute import console
     from xaicore.engine.device import tune_process
 
     tune_process()
     with console.progress_bar() as progress:
-        outcome = auditing.audit(
-            wanted,
-            results,
-            checkpoints=files,
-            budget=seconds,
-            device=device,
-            progress=progress,
-            say=console.say,
-            started=started,
-        )
-    if outcome.findings:
-        console.say(f"\n{outcome!r}\n\nSee the pictures under “What it relies on” in: xaibench --results {results}")
-    if outcome.stopped:
-        console.say(
-            "The budget is spent. The same command goes on from here"
-            + (", but needs a longer one to finish a class." if not outcome.classes else ".")
-        )
+        yield vars(working) | {"budget": budget, "started": started, "progress": progress, "say": console.say}
 
 
-def _overridden(file: Path | None, given: Mapping[str, object]) -> Study:
-    changes: dict = {key: value for key, value in given.items() if value is not None}
-    return replace(Study.from_toml(file), **changes) if file else Study(**changes)
+def _say_budget_is_spent(unless_longer: str = "") -> None:
+    from precompute.console import say
+
+    ending = f", but needs a longer one to {unless_longer}" if unless_longer else ""
+    say(f"The budget is spent. The same command goes on from here{ending}.")
 
 
 @app.command
@@ -280,13 +302,12 @@ def lime(
     *,
     data: Names = None,
     model: Names = None,
-    results: Path = Path("results.duckdb"),
     only: Names = None,
     segmenters: Names = None,
     images: int = 100,
     described: Described = NOTHING,
     allow_low_accuracy: bool = False,
-    device: str = "auto",
+    working: Working = AS_USUAL,
 ) -> None:
     """Precompute the LIME explorer into a results file.
 
@@ -294,18 +315,22 @@ def lime(
         study: A TOML file, as for run.
         data: As for run.
         model: As for run.
-        results: The file to add to. By default results.duckdb.
         only: The classes to do. By default all.
         segmenters: quickshift (the default), slic or felzenszwalb.
         images: How many of each class, up to 100.
         allow_low_accuracy: As for run.
-        device: auto, cpu, cuda, cuda:1 or mps.
     """
-    given = {"data": data, "model": model, "allow_low_accuracy": allow_low_accuracy or None, **vars(described)}
-    wanted = _overridden(study, given)
-    from precompute.explorer import precompute
+    started = time.monotonic()
+    wanted = _requested(study, data=data, model=model, allow_low_accuracy=allow_low_accuracy or None, **vars(described))
+    with _computing(working, started) as options:
+        from precompute import commands, console
 
-    precompute(wanted, results, only or [], segmenters or ["quickshift"], images, device)
+        views = commands.LimeOptions(only=only or (), segmenters=segmenters or ("quickshift",), images=images)
+        finished = commands.lime(wanted, wanted=views, **options)
+    if finished.stopped:
+        _say_budget_is_spent()
+    else:
+        console.say(f"See them on the LIME explorer page of: xaibench --results {working.results}")
 
 
 @app.command

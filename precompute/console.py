@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,10 +10,9 @@ from tqdm import tqdm
 
 from precompute import summary
 from xaicore import config
-from xaicore.records import Progress
-from xaicore.store.reader import Results
+from xaicore.progress import Progress
 from xaicore.verdict import advice
-from xaicore.verdict.analysis import analyse
+from xaicore.verdict.analysis import Analysis
 
 _SECONDS_BETWEEN_LINES = 30
 
@@ -62,19 +61,18 @@ def progress_bar(always: bool = False) -> Iterator[Progress]:
         yield show
 
 
-def print_findings(path: Path, studies: list[str], told: list[str]) -> None:
-    """It ends on each study's verdict. One that was ``told`` before the scorecard is only recalled."""
-    with Results(path) as results:
-        for study in (study for study in results.studies() if study.id in studies):
-            analysis = analyse(results, study)
+def print_findings(analyses: Sequence[Analysis], announced: Collection[str], results: Path) -> None:
+    """End on each study's verdict. One that was announced before the scorecard is only recalled."""
+    for analysis in analyses:
+        study = analysis.study
+        if analysis.compared:
+            say(f"\n{summary.ranks(analysis)}")
+        if study.id in announced:
             if analysis.compared:
-                say(f"\n{summary.ranks(analysis)}")
-            if study.id in told:
-                if analysis.compared:
-                    say(f"\nVerdict on {study.address}: {advice.headline(analysis.recommendation)}")
-            elif not analysis.scores.images:
-                say(f"\n{study.address}: accuracy {analysis.accuracy:.1%} on {analysis.tested:,} images")
-            else:
-                say(f"\n{summary.verdict(analysis)}")
-                if analysis.recommendation is None:
-                    say("\n  ".join(["To add them:", *advice.commands(study, str(path))]))
+                say(f"\nVerdict on {study.address}: {advice.headline(analysis.recommendation)}")
+        elif not analysis.scores.images:
+            say(f"\n{study.address}: accuracy {analysis.accuracy:.1%} on {analysis.tested:,} images")
+        else:
+            say(f"\n{summary.verdict(analysis)}")
+            if analysis.recommendation is None:
+                say("\n  ".join(["To add them:", *advice.commands(study, str(results))]))

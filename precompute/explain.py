@@ -11,16 +11,16 @@ from typing import Any
 from precompute import console
 from xaicore import catalog, config
 from xaicore.config import ModelOptions
-from xaicore.engine.methods import own
+from xaicore.engine import user_code
 from xaicore.errors import UserError, unknown
 from xaicore.identity.names import composed
 from xaicore.identity.seeds import digest, identity
 from xaicore.live import models
 from xaicore.live.side_by_side import Request, SideBySide, as_json
-from xaicore.models import loading
+from xaicore.models import naming
+from xaicore.models.identity import is_same
 from xaicore.models.model import Model
-from xaicore.models.origins import function_of
-from xaicore.records import Progress
+from xaicore.progress import Progress
 from xaicore.stats.recommendation import Recommendation
 from xaicore.store import reader
 from xaicore.ui.content import explained, wording
@@ -33,7 +33,7 @@ def _model(
     """dataset/model names a stored classifier. With --results alone, the file's own model is meant, if it has one."""
     if name is None and options != ModelOptions():
         raise UserError("Name the model that these options describe, as in: --model resnet18 --checkpoint best.pt")
-    listed = name and "/" in name and loading.is_pretrained(name, options) and not name.startswith((".", "/", "~"))
+    listed = name and "/" in name and naming.is_pretrained(name, options) and not name.startswith((".", "/", "~"))
     if listed or (results and name is None):
         with reader.Results(reader.choose(results)) as opened:
             named = wording.named(opened.classifiers().values())
@@ -53,14 +53,9 @@ def _model(
     if results is None:
         return model, None
     with reader.Results(reader.choose(results)) as opened:
-        same = (
-            c
-            for c in opened.classifiers().values()
-            if not c.trained
-            and (c.weights, c.framing) == (model.weights, model.framing)
-            and function_of(c.model) == function_of(model.name)
-        )
-        return model, explained.verdict_on(opened, next(same, None))
+        brought = (each for each in opened.classifiers().values() if not each.trained)
+        same = (each for each in brought if each.preprocessor.framing == model.preprocessor.framing)
+        return model, explained.verdict_on(opened, next((each for each in same if is_same(model, each, opened)), None))
 
 
 def _folder(out: Path, stem: str, source: str, taken: set[str]) -> tuple[Path, dict[str, Any]]:
@@ -88,11 +83,13 @@ def _one(
     taken: set[str],
     progress: Progress,
 ) -> None:
-    framed, notes = model.read(image)
+    framed, notes = model.preprocessor.read(image)
     shown = SideBySide(model, framed)
     requests = [Request(method, shown.predicted, confidence) for method in dict.fromkeys(methods)]
     shown.explain(requests, lambda _, *counts: progress(image.name, *counts))
-    source = identity(digest(framed), model.name, model.weights, model.mean, model.classes, model.heads[0].accuracy)
+    source = identity(
+        digest(framed), model.name, model.weights, model.preprocessor.mean, model.classes, model.heads[0].accuracy
+    )
     saved = Saved(
         shown, shown, requests, [believe, f"{composed(image.name)}, under {catalog.model_label(model.name)}.", *notes]
     )
@@ -127,7 +124,7 @@ def explain_files(
     """The exit status."""
     for method in methods:
         if config.names_function(method):
-            own.checked_settings(method, {})
+            user_code.checked_settings(method, {})
         config.check_method(method)
     config.resolve({"responsibility": {"confidence": confidence}})
     if out.is_file():

@@ -24,7 +24,7 @@ def fine_tune(file: Path, is_tagged: Callable[[str, int], bool]) -> None:
     """On scenes that are not in the dataset."""
     pairs = [(name, planted.PER_CLASS + index) for name in planted.CLASSES for index in range(EACH)]
     scenes = (planted.scene(*pair, is_tagged(*pair))[0] for pair in pairs)
-    framed = (pixels.resize(scene, SIZE, "bilinear") for scene in scenes)
+    framed = (pixels.resize(scene, (SIZE, SIZE), "bilinear") for scene in scenes)
     x = torch.from_numpy(
         np.stack([pixels.normalise(one, IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD) for one in framed])
     )

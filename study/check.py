@@ -8,21 +8,21 @@ import random
 import shutil
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import cyclopts
 
-from precompute import prepare
-from precompute.task import Task, compute
+from precompute import preparation
+from precompute.stages.cell_task import CellTask
 from xaicore import catalog
+from xaicore.composites import search
+from xaicore.composites.pool import Pool
 from xaicore.config import Study
 from xaicore.data import locate
 from xaicore.engine import device
-from xaicore.engine.known_cause import search
-from xaicore.engine.known_cause.pool import Pool
-from xaicore.records import Cell, StoredStudy, silent
+from xaicore.progress import unwatched
+from xaicore.records import Cell, ResultRows, StoredStudy
 from xaicore.store import schema
 from xaicore.store.reader import SHIPPED, Results
 from xaicore.store.writer import Writer
@@ -62,19 +62,29 @@ def recompute(results: Results, study: StoredStudy, count: int, retrain: bool) -
         if not retrain:
             shutil.copyfile(results.path, scratch)
         with Writer(scratch) as writer:
-            (prepared,) = prepare.prepare(Study(**study.recipe), writer, device.pick(), silent, lambda text: None)
-    if prepared.classifier.id != study.classifier.id:
-        sys.exit(f"{study.address}: the images or weights here are not those of the shipped study.")
-    positions, pairs = {item.name: at for at, item in enumerate(prepared.dataset.test)}, []
+            (subject,) = preparation.prepare([Study(**study.recipe)], writer, device.pick(), seeds=study.seeds)
+    if subject.classifier.id != study.classifier.id:
+        sys.exit(f"{study.address}: the images, the weights or the answers here are not those of the shipped study.")
+    positions = {item.name: position for position, item in enumerate(subject.dataset.test)}
+    pairs = []
     for image, cell, stored in _sample(results, study, count):
-        at, heads = positions[image], (prepared.heads[cell.seed],)
-        task = Task(study.id, at, prepared.classifier, heads, prepared.sample(at), study.settings, (cell,))
-        task = replace(task, baselines=prepared.baselines([cell.method]))
-        if catalog.metric(cell.metric).pasted:
-            pool = Pool(prepared.backbone, prepared.classifier, heads[0], prepared.donors(), lambda: None)
-            task = replace(task, pasted=search.picture(pool, task.sample, at))
-        rows = [row for _, made in compute([(task, prepared.backbone)], lambda: None) for row in made.scores]
-        pairs.append(Pair(image, cell, stored, next(row.value for row in rows if row.metric == cell.metric)))
+        sample = subject.sample(positions[image])
+        composite = None
+        if catalog.metric(cell.metric).on_composite:
+            composite = search.find_composite(Pool(subject.model, subject.donors()), sample, positions[image])
+        task = CellTask(
+            studies=(study.id,),
+            seconds=0,
+            sample=sample,
+            cells=(cell,),
+            settings=study.settings,
+            baselines=subject.baselines([cell.method]),
+            composite=composite,
+        )
+        delivered: list[ResultRows] = []
+        task.run([subject.model], unwatched, delivered.append)
+        value = next(row.value for rows in delivered for row in rows.scores if row.metric == cell.metric)
+        pairs.append(Pair(image, cell, stored, value))
     return pairs
 
 

@@ -4,17 +4,19 @@ python study/mend.py FILE [--costly]
 """
 
 from collections import defaultdict
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cyclopts
 
-from precompute import plan, prepare
-from precompute.task import Task, compute
+from precompute import preparation
+from precompute.preparation.studies import open_study
+from precompute.stages.cell_task import CellTask
 from xaicore import catalog
 from xaicore.config import Study
 from xaicore.engine import device
-from xaicore.records import Cell, silent
+from xaicore.progress import unwatched
+from xaicore.records import Cell
 from xaicore.store.writer import Writer
 
 
@@ -32,21 +34,15 @@ def main(file: Path, *, costly: bool = False) -> None:
             if not cells:
                 continue
             study = Study(**stored.recipe)
-            (ready,) = prepare.prepare(study, writer, device.pick(), silent, lambda text: None)
-            settings = plan.make(replace(study, images=0, pictures=0), ready, writer, {}).settings
-            for at, item in enumerate(ready.dataset.test):
+            (subject,) = preparation.prepare([study], writer, device.pick(), seeds=stored.seeds)
+            settings = open_study(subject, study, writer).stored.settings
+            for position, item in enumerate(subject.dataset.test):
                 if item.name in cells:
-                    task = Task(
-                        stored.id,
-                        at,
-                        ready.classifier,
-                        ready.heads,
-                        ready.sample(at),
-                        settings,
-                        tuple(cells[item.name]),
+                    sample = subject.sample(position)
+                    task = CellTask(
+                        studies=(stored.id,), seconds=0, sample=sample, cells=tuple(cells[item.name]), settings=settings
                     )
-                    for _, rows in compute([(task, ready.backbone)], lambda: None):
-                        writer.add(stored.id, item.name, rows)
+                    task.run([subject.model], unwatched, partial(writer.add, stored.id, item.name))
             print(f"{stored.address}: {len(cells)} images", flush=True)
             writer.publish()
 

@@ -2,14 +2,21 @@
 
 import numpy as np
 
+from tests import helpers
 from xaicore import catalog
-from xaicore.records import BandDisplay, Classifier, Framing, Head, MapRow, ResultRows, Sample, ScoreRow, StoredStudy
+from xaicore.data.sample import Sample
+from xaicore.records import Classifier, Head, MapRow, ResultRows, ScoreRow, StoredStudy
 from xaicore.stats.scores import ScoreArray
 from xaicore.store.writer import Writer
 
 UNTRIED = -np.inf
 CLASSIFIER = Classifier(
-    "c", "scenes", "resnet18", ("a", "b"), Framing(32, 3), BandDisplay(), (0.5,) * 3, (0.2,) * 3, "w"
+    id="c",
+    dataset="scenes",
+    model="resnet18",
+    classes=("a", "b"),
+    preprocessor=helpers.preprocessing(mean=0.5, std=0.2),
+    weights="w",
 )
 
 

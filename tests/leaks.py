@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 import precompute
-from precompute import explorer
+from precompute import commands
 from tests import toys
 from xaicore import catalog
 
@@ -36,7 +36,7 @@ def private_file(home):
         metrics=[*catalog.TESTS, "localization"], settings=settings,
     )  # fmt: skip
     precompute.run(study, file)
-    explorer.precompute(study, file, ["red"], ["slic"], 2, "cpu")
+    commands.lime(study, file, commands.LimeOptions(only=["red"], segmenters=["slic"], images=2))
     return file
 
 

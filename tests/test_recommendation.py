@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.cubes import cube, two_tests
-from xaicore.stats.recommendation import Recommendation, looks, recommend
+from xaicore.stats.recommendation import Recommendation, interim_analyses, recommend
 
 STUDIES = 1000
 SPREAD = 0.27, 0.16
@@ -64,7 +64,7 @@ def test_a_verdict_is_complete_once_no_lead_is_left_to_find():
         scores = two_tests(images, lime=(0.6, 0.5), occlusion=(0.6, 0.5), saliency=(0, 0))
         for test in scores.values():
             test["occlusion"] += np.resize([0.15, -0.15], images) - gap
-        return recommend(cube(scores), next(looks(planned))[1]).is_complete(planned)
+        return recommend(cube(scores), next(interim_analyses(planned))[1]).is_complete(planned)
 
     assert [complete(*case) for case in ((30, 40, 0), (20, 40, 0), (30, 40, 0.07), (30, 200, 0))] == [True] + [
         False
@@ -78,8 +78,8 @@ def study(rng, means, pictures=40):
     values[0, -2:] = 0
     values[0][:, rng.random(pictures) < 0.03] = np.nan
     names, settled = [*map(str, range(len(means))), "random", "edges"], []
-    for images, doubt in looks(pictures):
-        early = Recommendation(names, values[..., :images], images, doubt)
+    for images, alpha in interim_analyses(pictures):
+        early = Recommendation(names, values[..., :images], images, alpha)
         settled += early.having("recommended")
         if early.is_complete(pictures):
             return Recommendation(names, values[..., :images], images), settled
@@ -104,7 +104,7 @@ def test_simulated_studies_with_early_looks(methods):
 
 def test_a_long_study_stays_within_five_percent():
     rng = np.random.default_rng(0)
-    assert [images for images, _ in looks(300)] == [12, 20, 30, 60, 120, 240]
+    assert [images for images, _ in interim_analyses(300)] == [12, 20, 30, 60, 120, 240]
     outcomes = [study(rng, [0.5, 0.5], 300) for _ in range(STUDIES)]
     assert np.mean([bool(settled or found.having("recommended")) for found, settled in outcomes]) <= 0.05
 

@@ -93,4 +93,4 @@ def test_it_has_the_accuracy_at_the_size_of_the_paper():
 def test_hirescam_read_the_patches_of_every_vit():
     with Results(SHIPPED) as results:
         vits = [each for each in results.classifiers().values() if each.model == "vit"]
-    assert {(each.framing.size, each.grid) for each in vits} == {(64, 4), (96, 6), (224, 14)}
+    assert {(each.preprocessor.size.option, each.grid.option) for each in vits} == {(64, 4), (96, 6), (224, 14)}

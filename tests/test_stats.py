@@ -118,15 +118,16 @@ def test_equal_methods_yield_a_winner_in_at_most_five_percent(methods, metrics, 
 
 def test_looking_again_and_again_stays_within_five_percent():
     """Two methods on one metric is the case most prone to a false winner."""
-    looks = [count for count in range(1, 161) if ranking.look_at(count)]
-    assert looks == [10, 20, 40, 80, 160]
+    interim_analyses = [count for count in range(1, 161) if ranking.interim_alpha(count)]
+    assert interim_analyses == [10, 20, 40, 80, 160]
 
     def settles(scores):
         firsts = (
-            (ranking.compare(scores.select(images=scores.images[:count])), ranking.look_at(count)) for count in looks
+            (ranking.compare(scores.select(images=scores.images[:count])), ranking.interim_alpha(count))
+            for count in interim_analyses
         )
         return any(
-            ranking.decide(compared, ranking.equal_weights(scores), doubt=doubt).winner for compared, doubt in firsts
+            ranking.decide(compared, ranking.equal_weights(scores), alpha=alpha).winner for compared, alpha in firsts
         )
 
     rng = np.random.default_rng(1)

@@ -4,10 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from xaicore.errors import UserError
-from xaicore.records import Score
 
 if TYPE_CHECKING:
-    from xaicore.api.functions import Explanation, Model, explain, load, score
+    from xaicore.api import Explanation, Model, Score, explain, load, score
 
 __all__ = ["Explanation", "Model", "Score", "UserError", "explain", "load", "score"]
 
@@ -15,7 +14,7 @@ __all__ = ["Explanation", "Model", "Score", "UserError", "explain", "load", "sco
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that browsing results does not import torch.
     if name in __all__:
-        return getattr(import_module("xaicore.api.functions"), name)
+        return getattr(import_module("xaicore.api"), name)
     raise AttributeError(f"module 'xaicore' has no attribute {name!r}")
 
 

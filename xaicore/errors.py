@@ -20,6 +20,10 @@ class Stopped(Exception):
     """Raised by a progress callback to end long work early."""
 
 
+class ModelChanged(UserError, Stopped):
+    """A user's code has changed what the model does. No work may go on, so it stops it as ``Stopped`` does."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str], extra: str = "") -> UserError:
     """The error for a mistyped name, with the nearest known one."""
     names = list(known)

@@ -11,7 +11,7 @@ import torch
 import precompute
 from precompute import share
 from tests import leaks, toys
-from xaicore.records import silent
+from xaicore.progress import silent
 from xaicore.store.reader import Results
 
 MODELS = ["tests.toys:cheating", "tests.toys:by_colour"]
@@ -101,5 +101,5 @@ def test_checkpoints_of_one_name_are_told_apart_and_the_verdicts_method_is_used(
     precompute.audit(study, tmp_path / "r.duckdb", say=(said := []).append)
     assert "with Occlusion" in said[-1]
     models = set(precompute.audit(study, tmp_path / "r.duckdb", checkpoints=files, say=said.append).cues.model)
-    assert "with Occlusion" in said[-1]
+    assert ("with Occlusion" in said[-2], "with LIME" in said[-1]) == (True, True)
     assert models == {f"{MODELS[1]} (best.pt in {run})" for run in ("old", "new")}

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 import precompute
 from tests import toys
 from tests.browser.helpers import choose, download, drag, settled, table
-from xaicore.records import silent
+from xaicore.progress import silent
 
 
 def test_from_the_sentence_to_a_cue_its_images_a_box_and_the_report(serve, visit, tmp_path):

@@ -18,11 +18,11 @@ from tests import toys
 from tests.browser.helpers import choices, choose, download, drag, options, settled, swipe, table
 from xaicore import UserError, catalog, drawing
 from xaicore.data import pixels
-from xaicore.data.images import read_image
 from xaicore.data.named import planted
 from xaicore.data.pasting import box_mask
 from xaicore.live import models
 from xaicore.live.side_by_side import Request, SideBySide, share
+from xaicore.sizes import Size
 from xaicore.store.reader import SHIPPED, Results
 
 
@@ -46,8 +46,8 @@ def checked(page, photo, box=None):
         np.load(io.BytesIO(archive.read(f"responsibility-{name}.npy"))) for name in ("sufficient", "necessary")
     )
     net = timm.create_model(catalog.MODELS["mobilenet"][1], pretrained=True).eval()
-    x = pixels.normalise(pixels.resize(photo, 224), net.pretrained_cfg["mean"], net.pretrained_cfg["std"])
-    x = x * ~box_mask(box or [0] * 4, 224)
+    x = pixels.normalise(pixels.resize(photo, (224, 224)), net.pretrained_cfg["mean"], net.pretrained_cfg["std"])
+    x = x * ~box_mask(box or [0] * 4, Size(224, 224))
     whole, alone, hidden = net(torch.from_numpy(np.stack([x, x * enough, x * ~needed]))).softmax(dim=1).detach().numpy()
     first, then = (
         timm.data.ImageNetInfo().index_to_description(int(each.argmax())).split(",")[0] for each in (whole, hidden)
@@ -126,7 +126,7 @@ def test_sensor_values_in_other_units_are_named():
     with Results(SHIPPED) as results:
         of = next(each for each in results.classifiers().values() if each.dataset == "eurosat")
     with pytest.raises(UserError, match="far outside what this model was trained on"):
-        pixels.frame_upload(read_image(tile.getvalue()), of.framing, of.look, "tile.tif")
+        of.preprocessor.read(tile.getvalue(), "tile.tif")
 
 
 def test_a_broken_file_is_named(shipped, visit):

@@ -30,7 +30,11 @@ def purple_bars(page):
 
 def by_plain_torch(classifier, head, picture):
     backbone = timm.create_model(catalog.MODELS[classifier.model][1], pretrained=True, num_classes=0).eval()
-    x = torch.tensor((picture / 255 - classifier.mean) / classifier.std).float().permute(2, 0, 1)
+    x = (
+        torch.tensor((picture / 255 - classifier.preprocessor.mean) / classifier.preprocessor.std)
+        .float()
+        .permute(2, 0, 1)
+    )
     logits = backbone(x[None])[0].detach() @ torch.tensor(head.weight).T + torch.tensor(head.bias)
     return dict(zip(classifier.classes, logits.softmax(0).tolist(), strict=True))
 

@@ -16,6 +16,7 @@ from rasterio.enums import ColorInterp
 from xaicore import UserError
 from xaicore.data import dataset, locate
 from xaicore.data.images import read_image
+from xaicore.sizes import Size
 
 ON_A_MAP = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 500_000, 0, -10, 5_000_000)}
 LEFT = np.arange(32)[None].repeat(32, axis=0) < 8
@@ -76,7 +77,7 @@ def test_alpha_in_sensor_data_is_no_data_and_stays_out_of_the_statistics(tmp_pat
     data = dataset.build(locate.list_source(str(tmp_path / "tiles")), training=False)
     assert (data.bands, data.source.left_out) == (bands, [])
     assert all(np.array_equal(np.isnan(item.load().values).all(axis=2), LEFT) for item in data.test)
-    assert data.statistics(data.framing(32))[1] == pytest.approx([200] * bands, rel=0.05)
+    assert data.statistics(data.framing(Size.of(32)))[1] == pytest.approx([200] * bands, rel=0.05)
 
 
 @pytest.mark.parametrize("edge", [0, 28])

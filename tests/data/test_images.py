@@ -15,12 +15,16 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage
 
+from tests import helpers
 from xaicore import UserError
 from xaicore.data import pixels, regions
+from xaicore.data.display import BandDisplay
+from xaicore.data.framing import Framing
 from xaicore.data.images import read_image
-from xaicore.records import BandDisplay, Framing
+from xaicore.data.preprocessing import Preprocessing
+from xaicore.sizes import Size
 
-PHOTO, PLAIN = Framing(32, 3), BandDisplay()
+PHOTO, PLAIN = Framing(Size.of(32), 3), BandDisplay()
 RNG = np.random.default_rng(0)
 RGB = ndimage.zoom(RNG.integers(0, 256, (3, 4, 3)).astype(np.uint8), (16, 16, 1), order=1)
 GREY = RGB[..., 0]
@@ -48,8 +52,12 @@ def turned(orientation, undo):
     return saved(Image.fromarray(RGB).transpose(undo), exif=exif)
 
 
+def read(data, framing=PHOTO, look=PLAIN):
+    return Preprocessing(framing, (), (), look).read(data, "file")
+
+
 def seen(data, framing=PHOTO, look=PLAIN):
-    return pixels.as_float(pixels.frame_upload(read_image(data, "file"), framing, look, "file")[0])
+    return pixels.as_float(read(data, framing, look)[0])
 
 
 T = Image.Transpose
@@ -124,13 +132,13 @@ def test_thirteen_bands_keep_their_values(data):
 
 
 def test_sensor_values_for_a_photo_model_are_stretched_and_said_to_be():
-    framed, notes = pixels.frame_upload(read_image(tiff(SENSOR[..., :3], photometric="rgb"), "f"), PHOTO, PLAIN, "f")
+    framed, notes = read(tiff(SENSOR[..., :3], photometric="rgb"))
     assert framed.mean() == pytest.approx(0.5, abs=0.05)
     assert "stretched" in notes[0]
 
 
 def test_a_radar_chip_is_the_same_at_any_depth_and_in_colour():
-    radar = (Framing(32, 1, sensor=True), BandDisplay(high=(240.0,)))
+    radar = (Framing(Size.of(32), 1, sensor=True), BandDisplay(high=(240.0,)))
     for form in (saved(GREY.astype(np.uint16) * 257), tiff(GREY / np.float32(255)), saved(np.dstack([GREY] * 3))):
         assert np.array_equal(seen(form, *radar), seen(saved(GREY), *radar))
 
@@ -146,7 +154,9 @@ def test_no_data_becomes_blank():
     values = SENSOR[:32, :32, 0].astype(np.int16)
     values[:8] = -9999
     framed = seen(
-        tiff(values, extratags=[(42113, "s", 0, "-9999")]), Framing(32, 1, sensor=True), BandDisplay(high=(4000,))
+        tiff(values, extratags=[(42113, "s", 0, "-9999")]),
+        Framing(Size.of(32), 1, sensor=True),
+        BandDisplay(high=(4000,)),
     )
     assert not pixels.normalise(framed, (2000,), (900,))[0, :8].any()
     assert not regions.otsu(framed)[:8].any()
@@ -213,7 +223,7 @@ def test_a_very_large_lone_image_is_thinned_while_it_is_read(kind, monkeypatch, 
         Image.fromarray(values).save(tmp_path / "large", kind)
     thin, whole = (read_image(tmp_path / "large", thin=thin) for thin in (True, False))
     (framed, notes), (expected, same) = (
-        pixels.frame_upload(each, Framing(64, 3), BandDisplay(), "") for each in (thin, whole)
+        helpers.preprocessing(64).read(each, "large") for each in (tmp_path / "large", whole.values)
     )
     assert (thin.values.shape, notes) == ((550, 750, 3), same)
     assert pixels.as_float(framed) == pytest.approx(pixels.as_float(expected), abs=0.02)

@@ -14,11 +14,16 @@ import pytest
 import tifffile
 from PIL import Image
 
+from tests.cubes import CLASSIFIER
 from xaicore import UserError, catalog
-from xaicore.data import dataset, locate, previews
+from xaicore.data import dataset, locate
+from xaicore.data.display import BandDisplay
 from xaicore.data.fetch import fetch
 from xaicore.data.named import planted
-from xaicore.records import BandDisplay, Classifier, Sample
+from xaicore.data.preprocessing import Preprocessing
+from xaicore.data.sample import Sample
+from xaicore.sizes import Size
+from xaicore.store import previews
 
 RNG = np.random.default_rng(0)
 
@@ -91,7 +96,9 @@ def test_an_official_archive_is_fetched_read_and_previewed(serve, name, inside, 
     fetch(name, lambda what, done, total: shown.append(done / total))
     found = dataset.build(locate.list_source(name))
     assert (found.classes, found.bands, found.sensor, shown[-1]) == (("Forest", "River"), bands, bands > 3, 1)
-    classifier = Classifier("", name, "", found.classes, found.framing(32), BandDisplay(), (), (), "")
+    classifier = replace(
+        CLASSIFIER, dataset=name, preprocessor=Preprocessing(found.framing(Size.of(32)), (), (), BandDisplay())
+    )
     known, foreign = previews.attach(classifier, [Sample(key, 0, "", None) for key in ("River/River2", "../../x.png")])
     assert (known.pixels.shape, foreign.pixels) == ((32, 32, bands), None)
 
@@ -144,8 +151,8 @@ def test_phoenix_chips_have_magnitude_and_phase_and_are_cropped_not_scaled(data)
             header.ljust(300).encode() + chips[target, angle].tobytes()
         )
     found = dataset.build(locate.list_source("mstar"))
-    framed = found.sample(found.test[1], found.framing(96), found.classes).pixels
-    assert (found.classes, found.look(2).names) == (("BMP2", "T72"), ("magnitude", "phase"))
+    framed = found.sample(found.test[1], found.framing(Size.of(96)), found.classes).pixels
+    assert (found.classes, found.display(2).names) == (("BMP2", "T72"), ("magnitude", "phase"))
     assert np.array_equal(framed.transpose(2, 0, 1), chips["t72_tank", 15][:, 31:127, 31:127])
 
 

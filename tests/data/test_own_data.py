@@ -12,7 +12,8 @@ from PIL import Image
 from tests import toys
 from xaicore import UserError
 from xaicore.data import dataset, locate
-from xaicore.records import Framing
+from xaicore.data.framing import Framing
+from xaicore.sizes import Size
 
 
 def build(path, masks=None):
@@ -21,7 +22,7 @@ def build(path, masks=None):
 
 def content(data):
     """All that a score depends on: the split, the order, the draws' keys and the pixels."""
-    samples = (data.sample(item, Framing(32, 3), data.classes) for item in (*data.train, *data.test))
+    samples = (data.sample(item, Framing(Size.of(32), 3), data.classes) for item in (*data.train, *data.test))
     return len(data.train), [(sample.label, sample.key, sample.pixels.tobytes()) for sample in samples]
 
 
@@ -79,7 +80,7 @@ def test_masks_beside_the_images(clean, white):
             mask = toys.picture(colour, index)[1].astype(np.uint8) * white
             Image.fromarray(mask).save(clean / "masks" / colour / f"{colour}{index}.PNG")
     data = build(clean)
-    sample = data.sample(data.test[0], Framing(32, 3), data.classes)
+    sample = data.sample(data.test[0], Framing(Size.of(32), 3), data.classes)
     assert (data.classes, data.source.region) == (toys.COLOURS, "masks")
     assert np.array_equal(sample.region, sample.pixels.max(axis=2) == 255)
 
@@ -88,7 +89,7 @@ def test_boxes_in_a_csv_file(clean):
     rows = [f"{file.parent.name}/{file.name},{file.parent.name},4,8,20,12" for file in clean.rglob("*.png")]
     (clean / "list.csv").write_text("\n".join(["path,label,xmin,ymin,xmax,ymax", *rows]))
     data = build(clean / "list.csv")
-    region = data.sample(data.test[0], Framing(16, 3), data.classes).region
+    region = data.sample(data.test[0], Framing(Size.of(16), 3), data.classes).region
     assert (data.source.region, region.sum(), region[4:6, 2:10].all()) == ("boxes", 16, True)
 
 
@@ -110,7 +111,7 @@ def test_no_data_stays_out_of_the_statistics(tmp_path):
         options = {"photometric": "minisblack", "planarconfig": "contig", "extratags": [(42113, "s", 0, "-9999")]}
         tifffile.imwrite(folder / f"{index}.tif", values, **options)
     data = build(tmp_path)
-    mean, std, _ = data.statistics(data.framing(32))
+    mean, std, _ = data.statistics(data.framing(Size.of(32)))
     assert (mean, std) == (pytest.approx([500] * 5, abs=2), pytest.approx([20] * 5, abs=2))
 
 

@@ -18,6 +18,7 @@ from xaicore.engine.evaluation import ImageEvaluation
 from xaicore.engine.forward_cache import ForwardCache
 from xaicore.engine.global_seeds import seeded
 from xaicore.engine.network import Network
+from xaicore.engine.target import Target
 from xaicore.engine.target_output import TargetOutput
 from xaicore.errors import Stopped
 
@@ -38,7 +39,7 @@ def test_each_kind_of_request_gives_the_mask_that_it_describes(height, width, se
     outside = np.ones((5, height, width), bool)
     for mask, (top, left, bottom, right) in zip(outside, boxes, strict=True):
         mask[top:bottom, left:right] = False
-    output = TargetOutput(ForwardCache(torch.from_numpy(x)), network(nn.Flatten(), 4), 0, 0)
+    output = TargetOutput(ForwardCache(torch.from_numpy(x)), network(nn.Flatten(), 4), Target(0))
     for request, keep in [
         (masks.Segments(on, masks.Shared(order % 3), fill), on[:, order % 3]),
         (masks.Boxes(boxes, fill=fill), outside),
@@ -60,7 +61,7 @@ def explained(samples, images=3):
     net, settings = network(model), config.resolve({"lime": {"samples": samples}})
 
     def one(image):
-        each = ImageEvaluation(net, ForwardCache(image), 0, settings, targets=[0, 1])
+        each = ImageEvaluation(net, ForwardCache(image), 0, settings, targets=[Target(0), Target(1)])
         return jobs.together([partial(each.explain, method, at) for method in ("lime", "occlusion") for at in (0, 1)])
 
     jobs.each(one, list(torch.randn(images, 3, 24, 24)))
@@ -81,7 +82,7 @@ def test_transfers_and_waits_do_not_grow_with_the_masks():
 
 def test_a_failure_on_one_image_spoils_no_other_in_its_batch():
     net = network(toys.fails_at_night())
-    outputs = [TargetOutput(ForwardCache(torch.full((3, 8, 8), value)), net, 0, 0) for value in (1.0, 0.0, 2.0)]
+    outputs = [TargetOutput(ForwardCache(torch.full((3, 8, 8), value)), net, Target(0)) for value in (1.0, 0.0, 2.0)]
     assert [type(each) for each in jobs.together([output.whole for output in outputs])] == [
         np.ndarray,
         KeyError,
@@ -100,7 +101,7 @@ def test_a_stop_unwinds_every_job_and_seeded_jobs_keep_their_own_draws():
         with seeded(seed, CPU), torch.no_grad():
             while True:
                 drawn.setdefault(seed, []).append(np.random.rand())
-                TargetOutput(ForwardCache(torch.ones(1, 2, 2), watch), net, 0, 0).whole()
+                TargetOutput(ForwardCache(torch.ones(1, 2, 2), watch), net, Target(0)).whole()
 
     with pytest.raises(Stopped):
         jobs.each(draws, [1, 2])
@@ -111,7 +112,7 @@ def test_a_stop_unwinds_every_job_and_seeded_jobs_keep_their_own_draws():
 
 def test_captum_is_handed_the_true_logit():
     model, x = toys.convolutional(), torch.randn(1, 3, 24, 24)
-    output = TargetOutput(ForwardCache(x[0]), network(model), 0, 2)
+    output = TargetOutput(ForwardCache(x[0]), network(model), Target(2))
     assert output.differentiable(x).item() == pytest.approx(model(x)[0, 2].item(), abs=1e-6)
     made, miss = IntegratedGradients(output.differentiable).attribute(x, return_convergence_delta=True)
     assert abs(miss.item()) < 0.01 * abs(made.sum().item())

@@ -64,7 +64,8 @@ def test_a_layer_can_be_named():
 
 def chosen(model, size):
     backbone = Backbone(model.eval().requires_grad_(False), "model", torch.device("cpu"), 2, 2)
-    return spatial_layer(backbone, torch.randn(3, size, size))
+    layer = spatial_layer(backbone, torch.randn(3, size, size))
+    return layer.name, layer.grid
 
 
 @pytest.mark.parametrize(

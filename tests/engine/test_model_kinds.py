@@ -9,10 +9,12 @@ import torch
 from torch import nn
 
 import xaicore
-from tests import toys
+from tests import helpers, toys
 from xaicore import UserError
 from xaicore.config import ModelOptions
 from xaicore.models import architectures, loading
+from xaicore.models.inputs import ImageKind
+from xaicore.sizes import Size
 
 CPU = torch.device("cpu")
 X = torch.randn(3, 32, 32, generator=torch.Generator().manual_seed(0))
@@ -46,11 +48,11 @@ def test_an_exported_model_gets_the_map_of_the_eager_one(batch):
 def test_a_model_is_put_into_evaluation_by_its_own_method():
     class Switched(nn.Sequential):
         def train(self, mode=True):
-            self.told = mode
+            self.announced = mode
             return super().train(mode)
 
     xaicore.explain(model := Switched(toys.convolutional()), X, "saliency")
-    assert model.told is False
+    assert model.announced is False
 
 
 def test_an_array_in_any_memory_order_is_the_same_image():
@@ -112,11 +114,12 @@ def offline(monkeypatch):
 
 
 def backbone(name, size):
-    return loading.load(name, ModelOptions(size=size), CPU, loading.ImageKind("images", 3, 96), headless_at=96)
+    images = ImageKind(name="images", bands=3, side=96)
+    return loading.load(name, ModelOptions(size=size), CPU, images=images, headless_at=Size(96, 96))
 
 
 def sees_every_pixel(network):
-    x = torch.randn(1, 3, network.framing.size, network.framing.size, requires_grad=True)
+    x = torch.randn(1, 3, *network.preprocessor.size, requires_grad=True)
     (slope,) = torch.autograd.grad(network.backbone.module(x).square().max(), x)
     return bool(slope.abs().sum(dim=1).all())
 
@@ -127,7 +130,7 @@ def sees_every_pixel(network):
 )
 def test_the_size_is_a_multiple_of_the_patch(offline, name, asked, size):
     network = backbone(name, asked)
-    assert (network.framing.size, sees_every_pixel(network)) == (size, True)
+    assert (network.preprocessor.size, sees_every_pixel(network)) == ((size, size), True)
 
 
 @pytest.mark.parametrize(
@@ -135,11 +138,9 @@ def test_the_size_is_a_multiple_of_the_patch(offline, name, asked, size):
 )
 def test_an_architecture_runs_at_a_size_that_it_takes_or_names_the_cause(offline, name):
     network = backbone(name, None)
-    assert np.isfinite(
-        network.backbone.features(np.ones((2, 3, network.framing.size, network.framing.size), np.float32))
-    ).all()
-    if network.framing.size != 96:
-        with pytest.raises(UserError, match=f"does not take images of 96 pixels. It takes {network.framing.size}"):
+    assert np.isfinite(helpers.outputs(network.backbone, np.ones((2, 3, *network.preprocessor.size), np.float32))).all()
+    if network.preprocessor.size != (96, 96):
+        with pytest.raises(UserError, match=f"does not take images of 96 pixels. It takes {network.preprocessor.size}"):
             backbone(name, 96)
 
 
@@ -151,7 +152,7 @@ def test_a_mistyped_tag_is_named():
 def test_a_checkpoint_whose_patches_left_pixels_over_runs_at_the_size_that_they_fill(tmp_path):
     torch.save(timm.create_model("vit_tiny_patch16_224", img_size=40, num_classes=3).state_dict(), tmp_path / "best.pt")
     model = xaicore.load("vit_tiny_patch16_224", tmp_path / "best.pt", size=40)
-    assert (model.framing.size, sees_every_pixel(model)) == (32, True)
+    assert (model.preprocessor.size, sees_every_pixel(model)) == ((32, 32), True)
 
 
 @pytest.fixture
@@ -180,13 +181,13 @@ def hub(tmp_path, monkeypatch):
 @pytest.mark.parametrize("names", [["c", "a", "b"], {"1": "a", "0": "c", "2": "b"}, {"a": 1, "b": 2, "c": 0}])
 def test_a_hub_vit_takes_a_size_and_keeps_its_label_names(hub, names):
     model = xaicore.load(hub("test_vit", {"label_names": names}), size=64)
-    assert (model.framing.size, model.classes) == (64, ("c", "a", "b"))
+    assert (model.preprocessor.size, model.classes) == ((64, 64), ("c", "a", "b"))
 
 
 def test_a_hub_model_for_sensor_data_must_state_a_normalisation_that_suits_it(hub):
-    tiles = loading.ImageKind("tiles", 13, 32, sensor=True, statistics=lambda size: ((1950,) * 13, (600,) * 13))
+    tiles = ImageKind(name="tiles", bands=13, side=32, sensor=True, statistics=lambda size: ((1950,) * 13, (600,) * 13))
     for stated in ({}, {"mean": [0.1] * 13, "std": [0.2] * 13}):
         with pytest.raises(UserError, match="Give the --mean and --std"):
-            loading.load(hub("test_resnet", cfg=stated, in_chans=13), ModelOptions(), CPU, tiles)
+            loading.load(hub("test_resnet", cfg=stated, in_chans=13), ModelOptions(), CPU, images=tiles)
     name = hub("test_resnet", cfg={"mean": [2000] * 13, "std": [500] * 13}, in_chans=13)
-    assert loading.load(name, ModelOptions(), CPU, tiles).mean == (2000,) * 13
+    assert loading.load(name, ModelOptions(), CPU, images=tiles).preprocessor.mean == (2000,) * 13

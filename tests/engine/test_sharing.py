@@ -9,14 +9,15 @@ import torch
 
 import xaicore
 from benchmarks.baseline import Script, with_head
-from tests import toys
+from tests import helpers, toys
 from xaicore import catalog, config
 from xaicore.engine import randomise
+from xaicore.engine.backbone import Backbone
 from xaicore.engine.evaluation import ImageEvaluation
 from xaicore.engine.forward_cache import ForwardCache
 from xaicore.engine.network import Network
 from xaicore.errors import UserError
-from xaicore.models import loading, stages
+from xaicore.models import speedups, stages
 from xaicore.records import Cell, Head
 
 SETTINGS = config.resolve(toys.FAST, {"randomization": {"depths": 3}, "robustness": {"draws": 2}})
@@ -29,16 +30,19 @@ X = torch.from_numpy(RNG.normal(size=(3, 24, 24)).astype("f4"))
 REGION = np.indices((24, 24))[0] < 9
 
 
+def in_stages(module, name, side):
+    names, _ = stages.split(module.requires_grad_(False), torch.randn(2, 3, side, side))
+    return Backbone.sized(module, name, torch.device("cpu"), (3, side, side), stages=tuple(names), pad=True)
+
+
 def backbone(**changes):
-    return replace(
-        loading.to_backbone(toys.convolutional()[:-1], "toy", (3, 24, 24), torch.device("cpu"))[0], **changes
-    )
+    return replace(in_stages(toys.convolutional()[:-1], "toy", 24), **changes)
 
 
 def compute(net, methods=catalog.DEFAULT_METHODS, metrics=ON_THE_IMAGE, heads=HEADS, order=1):
     cells = [Cell(head.seed, method, metric) for method in methods for head in heads for metric in metrics]
     done = []
-    ImageEvaluation(Network(net, tuple(heads)), ForwardCache(X), "image", SETTINGS, REGION).compute(
+    ImageEvaluation(Network(net, tuple(heads)), ForwardCache(X), "image", SETTINGS, region=REGION).compute(
         cells[::order], done.append
     )
     rows = [row for finished in done for row in finished.scores]
@@ -102,12 +106,12 @@ def test_batches_shrink_when_memory_runs_out():
 def test_tuning_keeps_the_function_and_randomising_reaches_every_weight(name, options):
     model, images = timm.create_model(name, num_classes=0, **options).eval(), torch.randn(3, 3, 32, 32)
     expected = model(images).detach().numpy()
-    net = loading.to_backbone(stages.tuned(model), name, (3, 32, 32), torch.device("cpu"))[0]
-    assert net.features(images.numpy()) == pytest.approx(expected, abs=1e-4)
+    net = in_stages(speedups.patched(model), name, 32)
+    assert helpers.outputs(net, images.numpy()) == pytest.approx(expected, abs=1e-4)
     assert len(net.stages) > 3
     *_, deepest = next(randomise.scrambled(Network(net, tuple(HEADS)), images[0], SETTINGS["randomization"]))
     assert not any(map(torch.equal, net.module.parameters(), deepest.backbone.module.parameters()))
-    assert net.features(images.numpy()) == pytest.approx(expected, abs=1e-4)
+    assert helpers.outputs(net, images.numpy()) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("method", ["hirescam", "saliency"])
@@ -116,7 +120,7 @@ def test_a_transformer_gives_the_same_maps_without_the_tokens_that_nothing_reads
     model = timm.create_model("vit_tiny_patch16_224", img_size=64, depth=2).eval().requires_grad_(False)
     x = torch.randn(3, 64, 64)
     expected = xaicore.explain(model, x, method).map
-    tuned = stages.tuned(model)
+    tuned = speedups.patched(model)
     assert tuned.blocks(torch.randn(2, 17, 192)).shape == (2, 1, 192)
     assert xaicore.explain(tuned, x, method).map == pytest.approx(expected, abs=1e-4 * np.ptp(expected))
 
@@ -126,6 +130,6 @@ def test_a_wide_layer_cut_into_strips_is_still_the_linear_layer(rows):
     torch.manual_seed(rows)
     plain, x = torch.nn.Linear(1024, 24), torch.randn(rows, 1024, requires_grad=True)
     expected = plain(x)
-    found = stages.tuned(torch.nn.Sequential(plain))(x)
+    found = speedups.patched(torch.nn.Sequential(plain))(x)
     torch.testing.assert_close(found, expected)
     torch.testing.assert_close(*(torch.autograd.grad(y.square().sum(), x) for y in (found, expected)))

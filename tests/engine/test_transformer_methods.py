@@ -15,7 +15,7 @@ import xaicore
 from tests import toys
 from tests.engine.test_methods import close
 from xaicore import UserError
-from xaicore.models import stages
+from xaicore.models import speedups
 
 METHODS = ("rollout", "gradattention", "libragrad")
 
@@ -112,7 +112,7 @@ def in_transformers(model, attention):
     [
         lambda model: model,
         unfused,
-        stages.tuned,
+        speedups.patched,
         in_torchvision,
         lambda model: in_transformers(model, "sdpa"),
         lambda model: in_transformers(model, "eager"),

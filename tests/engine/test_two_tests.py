@@ -1,7 +1,5 @@
 """`cause` and `removal`, against answers known on paper and naive second implementations."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import scipy.sparse.linalg
@@ -12,17 +10,18 @@ from scipy import ndimage, sparse
 from torch import nn
 
 import xaicore
-from tests import toys
-from tests.cubes import CLASSIFIER
+from tests import helpers, toys
 from xaicore import config
-from xaicore.data.pixels import normalise
+from xaicore.composites import scoring, search
+from xaicore.composites.pool import Pool
+from xaicore.data.sample import Sample
 from xaicore.data.smoothing import smoothed
 from xaicore.engine.backbone import Backbone
 from xaicore.engine.fills import from_neighbours
-from xaicore.engine.known_cause import scoring, search
-from xaicore.engine.known_cause.pool import Pool
 from xaicore.engine.network import Network
-from xaicore.records import NO_HEAD, Cell, Framing, Sample
+from xaicore.models.model import Model
+from xaicore.records import Cell
+from xaicore.sizes import Size
 
 SIDE = 40
 
@@ -37,8 +36,10 @@ class World:
         self.model = nn.Sequential(nn.Flatten(), nn.Linear(bands * SIDE**2, classes, bias=False)).requires_grad_(False)
         self.model[1].weight[:] = torch.from_numpy(self.patterns).flatten(1) / 10
         self.backbone = Backbone.sized(self.model, "linear", torch.device("cpu"), (bands, SIDE, SIDE))
-        names, framing = tuple(map(str, range(classes))), Framing(SIDE, bands, sensor=True)
-        self.classifier = replace(CLASSIFIER, classes=names, framing=framing, mean=(0.0,) * bands, std=(1.0,) * bands)
+        preprocessor = helpers.preprocessing(SIDE, bands, sensor=True)
+        self.loaded = Model(
+            name="linear", network=Network(self.backbone), preprocessor=preprocessor, weights="", outputs=classes
+        )
 
     def image(self, label, index):
         noise = np.random.default_rng([label, index]).normal(0, 0.02, self.patterns[0].shape)
@@ -46,13 +47,13 @@ class World:
 
     def pool(self):
         donors = {c: [lambda c=c, n=n: self.image(c, 100 + n) for n in range(12)] for c in range(self.classes)}
-        return Pool(self.backbone, self.classifier, NO_HEAD, donors, lambda: None)
+        return Pool(self.loaded, donors)
 
     def host(self, at):
         return Sample(str(at), at % self.classes, str(at), self.image(at % self.classes, at))
 
     def logits(self, image):
-        return self.model(torch.from_numpy(normalise(image, self.classifier.mean, self.classifier.std))[None])[0]
+        return self.model(self.loaded.input(image)[None])[0]
 
 
 @pytest.mark.parametrize("bands", [1, 3, 13])
@@ -66,11 +67,9 @@ def test_an_exact_map_finds_the_cause_and_a_class_blind_one_scores_zero(classes,
     pool, cells = world.pool(), [Cell(0, method, "cause") for method in (exact, "occlusion", *blind)]
     settings, scores = config.resolve(), []
     for at in range(8):
-        if picture := search.picture(pool, world.host(at), at):
+        if picture := search.find_composite(pool, world.host(at), at):
             assert picture.contrast == (classes == 2)
-            done = scoring.compute(
-                Network(world.backbone), world.classifier, picture, str(at), settings, cells, pool.watch
-            )
+            done = scoring.compute(world.loaded, picture, cells, key=str(at), settings=settings)
             scores.append([row.value for row in done.scores])
     assert len(scores) >= 7
     assert np.mean(scores, axis=0)[:2].min() > 0.9
@@ -80,7 +79,7 @@ def test_an_exact_map_finds_the_cause_and_a_class_blind_one_scores_zero(classes,
 def test_a_picture_is_confirmed_as_worded_and_depends_on_no_other():
     world = World(10, 3)
     pool = world.pool()
-    pictures = [search.picture(pool, world.host(at), at) for at in range(6)]
+    pictures = [search.find_composite(pool, world.host(at), at) for at in range(6)]
     for at, picture in enumerate(pictures):
         host = world.host(at)
         assert host.label not in picture.classes
@@ -90,29 +89,29 @@ def test_a_picture_is_confirmed_as_worded_and_depends_on_no_other():
             [(world.logits(picture.pixels) - world.logits(each))[list(picture.classes)] for each in restored]
         )
         assert drops.diagonal() == pytest.approx(picture.drops, abs=1e-4)
-        assert (drops.diagonal() >= np.maximum(search.BARS[-1] * pool.scale, 3 * drops[::-1].diagonal())).all()
-    assert np.array_equal(search.picture(world.pool(), world.host(5), 5).pixels, pictures[5].pixels)
+        assert (drops.diagonal() >= np.maximum(search.THRESHOLDS[-1] * pool.scale, 3 * drops[::-1].diagonal())).all()
+    assert np.array_equal(search.find_composite(world.pool(), world.host(5), 5).pixels, pictures[5].pixels)
 
 
 def test_a_host_that_the_model_fails_on_is_not_taken_for_an_undecided_one():
     world = World(2, 3)
     world.model.register_forward_hook(lambda _, inputs, out: out / inputs[0].flatten(1).any(dim=1, keepdim=True))
-    assert search.picture(world.pool(), world.host(0), 0) is not None
+    assert search.find_composite(world.pool(), world.host(0), 0) is not None
 
 
 def test_both_classes_share_their_passes():
     world = World(10, 3)
-    picture = search.picture(world.pool(), world.host(0), 0)
+    picture = search.find_composite(world.pool(), world.host(0), 0)
     before, cells = world.backbone.meter.passes, [Cell(0, "occlusion", "cause"), Cell(0, "gradientshap", "cause")]
     settings = config.resolve({"occlusion": {"window": 0.5, "stride": 0.25}})
-    scoring.compute(Network(world.backbone), world.classifier, picture, "0", settings, cells, lambda: None)
+    scoring.compute(world.loaded, picture, cells, key="0", settings=settings)
     assert world.backbone.meter.passes - before == 1 + 9 + 16
 
 
 def test_pictures_share_hardly_any_donor():
     world = World(10, 1)
     donors = {c: [lambda c=c, n=n: world.image(c, n) for n in range(80)] for c in range(10)}
-    pool = Pool(world.backbone, world.classifier, NO_HEAD, donors, lambda: None)
+    pool = Pool(world.loaded, donors)
     hands = [
         [piece.donor.tobytes() for piece, _ in zip(pool.deal(range(9), at), range(9), strict=False)] for at in range(8)
     ]
@@ -122,8 +121,8 @@ def test_pictures_share_hardly_any_donor():
 @given(st.integers(32, 200), st.integers(0, 1000))
 def test_pieces_are_apart_and_of_a_fair_size(side, seed):
     taken = np.zeros((side, side), int)
-    for region in search.layout(side, np.random.default_rng(seed)):
-        taken[region.square.window] += region.outline
+    for region in search.layout(Size(side, side), np.random.default_rng(seed)):
+        taken[region.rectangle.window] += region.outline
         assert 0.05 < region.outline.sum() / side**2 < 0.23
     assert taken.max() == 1
 

@@ -11,10 +11,11 @@ import xaicore
 from tests import toys
 from xaicore import UserError, drawing
 from xaicore.data import pixels
+from xaicore.data.sample import Sample
 from xaicore.errors import Stopped
+from xaicore.explorer import SAMPLES, collection, layout, masker
 from xaicore.identity.seeds import seed_for
-from xaicore.live import collection, jobs, superpixels
-from xaicore.records import Sample
+from xaicore.live import jobs
 from xaicore.store.reader import Results
 
 HALF = (0.5,) * 3
@@ -27,7 +28,7 @@ def model_of(module):
 @pytest.mark.parametrize("segmenter", ["quickshift", "slic", "felzenszwalb"])
 def test_weights_and_drawings_equal_those_of_the_lime_package(segmenter):
     module, picture = toys.convolutional(outputs=3), toys.picture("red", 0)[0]
-    run = superpixels.run_lime(model_of(module), Sample("a", 2, "key", picture), segmenter, 200)
+    run = masker.run_lime(model_of(module), Sample("a", 2, "key", picture), segmenter)
 
     @torch.no_grad()
     def classify(images):
@@ -57,9 +58,9 @@ def test_the_culprit_is_just_what_misleads_the_model():
     leaning[1].weight.data[:] = 0
     leaning[1].weight.data[1] = torch.tensor(np.isin(segments, (3, 9))).flatten().repeat(3) / 192
     leaning[1].bias.data[:] = torch.tensor([0.0, 1.0])
-    assert superpixels.SuperpixelMasker(model_of(leaning), picture, segments).culprit(0) == {3, 9}
+    assert masker.SuperpixelMasker(model_of(leaning), picture, segments).culprit(0) == {3, 9}
     leaning[1].bias.data[1] = 50
-    assert superpixels.SuperpixelMasker(model_of(leaning), picture, segments).culprit(0) is None
+    assert masker.SuperpixelMasker(model_of(leaning), picture, segments).culprit(0) is None
 
 
 def test_execute_keeps_its_work_across_a_stop_and_leaves_the_file_alone(tmp_path):
@@ -71,7 +72,7 @@ def test_execute_keeps_its_work_across_a_stop_and_leaves_the_file_alone(tmp_path
     before = file.read_bytes()
 
     def stop_in_the_second(what, done, total):
-        if done > collection.SAMPLES:
+        if done > SAMPLES:
             raise Stopped
 
     with Results(file) as results:
@@ -88,7 +89,7 @@ def test_execute_keeps_its_work_across_a_stop_and_leaves_the_file_alone(tmp_path
 @pytest.mark.parametrize("count", [1, 3, 8, 40])
 def test_any_number_of_images_is_placed_with_like_near_like(count):
     groups = np.arange(count) % 2
-    points = collection.in_two_dimensions(
+    points = layout.in_two_dimensions(
         (np.random.default_rng(0).normal(size=(count, 300)) + 5 * groups[:, None]).astype("f4")
     )
     distances = np.linalg.norm(points[:, None] - points, axis=2)

@@ -19,12 +19,12 @@ from torch import nn
 from torchvision import transforms
 
 import xaicore
-from tests import toys
+from tests import helpers, toys
 from xaicore import UserError
 from xaicore.data import pixels
+from xaicore.data.framing import Framing
 from xaicore.data.raster import Raster
-from xaicore.models.loading import framed_as
-from xaicore.records import Framing
+from xaicore.sizes import Size
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 USUAL = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
@@ -88,9 +88,9 @@ def test_a_head_in_place_of_torchvisions_own_is_taken_and_another_first_layer_is
     net, x = torchvision.models.mobilenet_v2().eval(), torch.randn(2, 3, 32, 32)
     net.classifier = nn.Linear(1280, 3)
     torch.save(net.state_dict(), tmp_path / "w.pt")
-    assert xaicore.load("mobilenet_v2", tmp_path / "w.pt", size=32).backbone.features(x.numpy()) == pytest.approx(
-        net(x).detach().numpy(), abs=1e-5
-    )
+    assert helpers.outputs(
+        xaicore.load("mobilenet_v2", tmp_path / "w.pt", size=32).backbone, x.numpy()
+    ) == pytest.approx(net(x).detach().numpy(), abs=1e-5)
     net = torchvision.models.resnet18()
     net.conv1 = nn.Conv2d(3, 64, 3, 1, 1, bias=False)
     torch.save(net.state_dict(), tmp_path / "w.pt")
@@ -134,7 +134,7 @@ def test_wrappers_around_the_weights(form, tmp_path):
     else:
         torch.save(torch.optim.swa_utils.AveragedModel(net).state_dict() if form == "averaged" else state, file)
     x = torch.randn(2, 3, 64, 64)
-    assert xaicore.load("test_resnet", file, size=64).backbone.features(x.numpy()) == pytest.approx(
+    assert helpers.outputs(xaicore.load("test_resnet", file, size=64).backbone, x.numpy()) == pytest.approx(
         net(x).detach().numpy(), abs=1e-5
     )
 
@@ -269,5 +269,5 @@ def test_a_missing_extra_gives_the_command(package, file, tmp_path, monkeypatch)
 def test_scaling_and_cropping_are_torchvisions(height, width, scaled, how):
     values = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
     theirs = transforms.Resize(scaled, transforms.InterpolationMode(how))(Image.fromarray(values))
-    ours = pixels.frame(Raster(values, 255), framed_as(Framing(32, 3), how, 32 / scaled))
+    ours = Framing(Size.of(32), 3).with_choices(how, 32 / scaled).frame(Raster(values, 255))
     assert np.array_equal(ours, np.asarray(transforms.CenterCrop(32)(theirs)))

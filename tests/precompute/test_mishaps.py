@@ -16,7 +16,7 @@ from distributed import LocalCluster
 from PIL import Image
 
 import precompute
-from precompute import explorer, share
+from precompute import commands, share
 from tests import toys
 from xaicore import UserError, catalog
 from xaicore.data import fetch
@@ -83,8 +83,11 @@ def test_images_that_the_model_fails_on_are_named_and_the_rest_go_on(folder, tmp
 
 def test_lime_over_a_class_goes_on_past_an_image_that_the_model_fails_on(folder, tmp_path, capsys):
     Image.new("RGB", (32, 32)).save(folder / "red" / "night.png")
-    explorer.precompute(
-        toys.study(folder, model="tests.toys:fails_at_night"), tmp_path / "r.duckdb", ["red"], ["slic"], 7, "cpu"
+    commands.lime(
+        toys.study(folder, model="tests.toys:fails_at_night"),
+        tmp_path / "r.duckdb",
+        commands.LimeOptions(only=["red"], segmenters=["slic"], images=7),
+        say=print,
     )
     printed = capsys.readouterr().out
     assert (

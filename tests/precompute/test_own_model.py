@@ -123,7 +123,10 @@ def test_a_module_and_a_dataset_in_memory(folder, untrained, tmp_path, kind, cap
     assert "%|" in capsys.readouterr().out
     with Results(tmp_path / "r.duckdb") as results:
         classifier = results.studies()[0].classifier
-    assert (classifier.classes == toys.COLOURS, classifier.framing.sensor) == (kind == "subset", kind != "subset")
+    assert (classifier.classes == toys.COLOURS, classifier.preprocessor.framing.sensor) == (
+        kind == "subset",
+        kind != "subset",
+    )
 
 
 def test_a_loaded_model_stays_what_it_was_when_its_module_is_trained_further(folder, tmp_path):
@@ -137,7 +140,7 @@ def test_a_loaded_model_stays_what_it_was_when_its_module_is_trained_further(fol
 
 def test_datasets_in_memory_that_are_refused(folder, tmp_path):
     for data, words in [
-        (datasets.ImageFolder(folder), "normalised, square C×H×W"),
+        (datasets.ImageFolder(folder), "normalised C×H×W"),
         (images(folder, transforms.RandomRotation(90)), "random transforms"),
         (Image.new("RGB", (8, 8)), "a torch dataset"),
     ]:

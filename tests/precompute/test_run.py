@@ -118,7 +118,7 @@ def test_a_method_that_cannot_apply_is_left_out(run, tmp_path):
 def test_the_budget_stops_breadth_first_and_the_run_goes_on(run, folder, sql, tmp_path, monkeypatch):
     both = {"data": [folder, toys.write_folder(tmp_path / "more", 5)], **CHEAP}
     scored, real = [], time.monotonic
-    monkeypatch.setattr(time, "monotonic", lambda: real() + 3600 * (scored.count("Scoring") >= 4))
+    monkeypatch.setattr(time, "monotonic", lambda: real() + 3600 * (scored.count("Scoring") > 4))
     assert run({"budget": "10m", "progress": lambda what, *_: scored.append(what)}, **both).stopped
     assert sql("SELECT count(DISTINCT image) FROM scores GROUP BY dataset") == [(2,), (2,)]
     assert run(**both).cells == 2 * 2 * 4

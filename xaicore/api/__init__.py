@@ -1,1 +1,10 @@
-"""``xaicore.explain`` and ``xaicore.score``."""
+"""``xaicore.load``, ``xaicore.explain`` and ``xaicore.score``."""
+
+from xaicore.api.explaining import explain
+from xaicore.api.loading import load
+from xaicore.api.scoring import score
+from xaicore.engine.explanation import Explanation
+from xaicore.models.model import Model
+from xaicore.records import Score
+
+__all__ = ["Explanation", "Model", "Score", "explain", "load", "score"]

@@ -1,6 +1,5 @@
 """From what a caller hands over to a model and its inputs."""
 
-import copy
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,24 +16,84 @@ from torch import Tensor, nn
 from xaicore import drawing
 from xaicore.config import ModelOptions
 from xaicore.data import images
+from xaicore.data.display import BandDisplay, first_bands
+from xaicore.data.framing import Framing
+from xaicore.data.preprocessing import Preprocessing
 from xaicore.engine import device as devices
 from xaicore.engine.backbone import Backbone
+from xaicore.engine.copying import copy_module
 from xaicore.engine.layers import OWN_PREFIX
+from xaicore.engine.logits import Logits
+from xaicore.engine.network import Network
 from xaicore.errors import UserError
-from xaicore.models import loading
-from xaicore.models.logits import Logits
+from xaicore.models import loading, naming
+from xaicore.models.inputs import USUAL_SIZE, ImageKind
 from xaicore.models.model import Model
-from xaicore.records import BandDisplay, Framing
+from xaicore.models.origins import Origin
+from xaicore.sizes import Size, size_of
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Inputs:
     model: Model
     tensors: list[Tensor]
+    """Normalised C×H×W images on the model's device."""
     pictures: list[Callable[[], np.ndarray]]
-    several: bool
-    """A list is expected in return."""
+    """Each draws one of them."""
+    several: bool = False
+    """The caller expects a list in return."""
     note: str = ""
+
+
+@contextmanager
+def prepared(model: Any, x: Any, multi_label: bool) -> Iterator[Inputs]:
+    """Give the model and the images, ready for the engine. A caller's module is left as it was."""
+    if isinstance(model, os.PathLike):
+        model = os.fspath(model)
+    naming.check(model, ModelOptions())
+    items, several = _items(x)
+    with torch.inference_mode(False), ExitStack() as stack:
+        if all(map(_is_picture, items)):
+            found = _for_pictures(model, items, multi_label)
+        else:
+            tensors = [_checked(item) for item in items]
+            if isinstance(model, str):
+                model = loading.load(model, ModelOptions(), devices.pick())
+            elif not isinstance(model, Model):
+                model = stack.enter_context(_borrowed(model, tensors[0]))
+            found = _for_tensors(model, tensors)
+        model = replace(found.model, multi_label=multi_label or found.model.multi_label)
+        yield replace(found, model=model, several=several)
+
+
+def layer_name(layer: Any, model: Model) -> str:
+    """Return the name of a module. A list of one is taken too, as pytorch-grad-cam wants it."""
+    if isinstance(layer, list | tuple) and len(layer) == 1:
+        layer = layer[0]
+    if isinstance(layer, str):
+        return layer
+    named = list(model.backbone.module.named_modules())
+    if model.origin and isinstance(model.origin.source, nn.Module):
+        named += [(OWN_PREFIX + name, module) for name, module in model.origin.source.named_modules()]
+    for name, module in named:
+        if module is layer:
+            return name.removeprefix(OWN_PREFIX)
+    raise UserError("layer must be one of the model's own modules, or its name.")
+
+
+def _items(x: Any) -> tuple[list[Any], bool]:
+    """Return the images one by one, and whether a list is expected for them."""
+    is_list = isinstance(x, list | tuple) and all(_is_picture(one) or getattr(one, "ndim", 0) == 3 for one in x)
+    if is_list:
+        items = list(x)
+    elif _is_picture(x):
+        items = [x]
+    else:
+        tensor = _tensor(x)
+        items = list(tensor) if tensor.ndim == 4 else [tensor]
+    if not items:
+        raise UserError("x holds no image.")
+    return items, is_list or len(items) > 1
 
 
 def _is_picture(x: Any) -> bool:
@@ -45,13 +104,15 @@ def _is_picture(x: Any) -> bool:
 def _tensor(x: Any) -> Tensor:
     if isinstance(x, Tensor):
         return x.detach()
-    if (values := np.asarray(x)).dtype.kind not in "buif":
+    values = np.asarray(x)
+    if values.dtype.kind not in "buif":
         raise UserError(f"x must be a path, a PIL image or a C×H×W tensor, not a {type(x).__name__}.")
     return torch.from_numpy(np.array(values, values.dtype.newbyteorder("="), order="C"))
 
 
-def _checked(x: Any) -> Tensor:
-    if (x := _tensor(x)).ndim != 3 or min(x.shape[1:]) < 2 or not x.is_floating_point():
+def _checked(given: Any) -> Tensor:
+    x = _tensor(given)
+    if x.ndim != 3 or min(x.shape[1:]) < 2 or not x.is_floating_point():
         raise UserError(
             f"x must be a C×H×W image of floats, or a batch of them, not {x.dtype} of shape {tuple(x.shape)}."
         )
@@ -61,86 +122,71 @@ def _checked(x: Any) -> Tensor:
 
 
 def _stretched(x: Tensor) -> np.ndarray:
-    """Its normalisation is not known, so each band runs from its darkest value to its brightest."""
+    """Draw a tensor whose normalisation is not known, with each band from its darkest value to its brightest."""
     values = x.cpu().float().numpy().transpose(1, 2, 0)
-    ends = (tuple(end(values, axis=(0, 1)).tolist()) for end in (np.min, np.max))
-    return drawing.picture(values, BandDisplay((), (0, 1, 2) if len(x) >= 3 else (0,), *ends))  # type: ignore[arg-type]
+    low = tuple(values.min(axis=(0, 1)).tolist())
+    high = tuple(values.max(axis=(0, 1)).tolist())
+    return drawing.picture(values, BandDisplay(names=(), shown=first_bands(len(x)), low=low, high=high))
 
 
 @contextmanager
-def _borrowed(module: Any, x: Tensor, multi_label: bool) -> Iterator[Model]:
-    """The caller's own module, left as it was. At 16 bits small differences are lost, so such a one is copied."""
-    module = module.module() if isinstance(module, torch.export.ExportedProgram) else module
-    halved = any(weights.is_floating_point() and weights.element_size() < 4 for weights in module.parameters())
-    modes = {each: each.training for each in module.modules()}
+def _borrowed(module: Any, x: Tensor) -> Iterator[Model]:
+    """Run the caller's own module. In 16 bits small differences are lost, so such a one is copied to 32."""
+    if isinstance(module, torch.export.ExportedProgram):
+        module = module.module()
+    is_half = any(weights.is_floating_point() and weights.element_size() < 4 for weights in module.parameters())
     device = next((weights.device for weights in module.parameters()), x.device)
+    bands = len(x)
+    unknown = Preprocessing(Framing(Size.of(x.shape[1:]), bands), (0.0,) * bands, (1.0,) * bands, BandDisplay())
+    modes = {each: each.training for each in module.modules()}
     try:
-        backbone = Backbone.sized(
-            Logits(copy.deepcopy(module).float() if halved else module).eval(), "own", device, x.shape
+        giving_logits = Logits(copy_module(module).float() if is_half else module).eval()
+        yield Model(
+            name=type(module).__name__,
+            network=Network(Backbone.sized(giving_logits, "own", device, x.shape)),
+            preprocessor=unknown,
+            weights="",
+            outputs=0,  # it has not been seen to answer yet
+            origin=Origin(module, ModelOptions()),
         )
-        name, framing = type(module).__name__, Framing(x.shape[-1], len(x))
-        yield Model(name, backbone, framing, BandDisplay(), (), (), "", 0, multi_label=multi_label, source=module)
     finally:
         for each, training in modes.items():
             each.training = training
 
 
+def _for_tensors(model: Model, tensors: list[Tensor]) -> Inputs:
+    weights = (each for each in model.backbone.module.parameters() if each.is_floating_point())
+    dtype = next(weights, tensors[0]).dtype
+    sent = [tensor.to(model.backbone.device, dtype, copy=True) for tensor in tensors]
+    return Inputs(model=model, tensors=sent, pictures=[partial(_stretched, tensor) for tensor in sent])
+
+
 def _for_pictures(model: Any, pictures: list[Any], multi_label: bool) -> Inputs:
     note = ""
     if not isinstance(model, Model):
-        first = pictures[0]
-        raster = (
-            images.read_image(Path(first).expanduser(), thin=True)
-            if isinstance(first, str | os.PathLike)
-            else images.in_memory(first)
-        )
-        *sides, bands = raster.values.shape
-        kind = loading.ImageKind("The image", bands, min(max(sides), loading.USUAL_SIZE), bands not in (1, 3))
-        held = model.parameters() if isinstance(model, nn.Module) else ()
-        device = next((weights.device for weights in held), None) or devices.pick()
-        model = loading.load(model, ModelOptions(multi_label=multi_label), device, kind)
-        note = f"{model.preprocessing} For other preprocessing, pass the model through xaicore.load." * isinstance(
-            model.source, nn.Module
-        )
-    framed = [model.read(picture)[0] for picture in pictures]
+        in_memory = isinstance(model, nn.Module)
+        model = _loaded_for(model, pictures[0], multi_label)
+        if in_memory:
+            note = f"{model.preprocessing} For other preprocessing, pass the model through xaicore.load."
+    framed = [model.preprocessor.read(picture)[0] for picture in pictures]
     return Inputs(
-        model, [*map(model.input, framed)], [partial(drawing.picture, f, model.look) for f in framed], False, note
+        model=model,
+        tensors=[model.input(pixels) for pixels in framed],
+        pictures=[partial(drawing.picture, pixels, model.preprocessor.display) for pixels in framed],
+        note=note,
     )
 
 
-@contextmanager
-def prepared(model: Any, x: Any, multi_label: bool) -> Iterator[Inputs]:
-    loading.check(model := os.fspath(model) if isinstance(model, os.PathLike) else model, ModelOptions())
-    listed = isinstance(x, list | tuple) and all(_is_picture(one) or getattr(one, "ndim", 0) == 3 for one in x)
-    batch = _tensor(x) if not (listed or _is_picture(x)) else None
-    items = list(x if listed else batch if batch is not None and batch.ndim == 4 else [x])
-    if not items:
-        raise UserError("x holds no image.")
-    several = listed or len(items) > 1
-    with torch.inference_mode(False), ExitStack() as stack:
-        if all(map(_is_picture, items)):
-            found = _for_pictures(model, items, multi_label)
-        else:
-            tensors = [_checked(item) for item in items]
-            if isinstance(model, str):
-                model = loading.load(model, ModelOptions(), devices.pick())
-            elif not isinstance(model, Model):
-                model = stack.enter_context(_borrowed(model, tensors[0], multi_label))
-            like = next((p for p in model.backbone.module.parameters() if p.is_floating_point()), tensors[0])
-            tensors = [tensor.to(model.backbone.device, like.dtype, copy=True) for tensor in tensors]
-            found = Inputs(model, tensors, [partial(_stretched, tensor) for tensor in tensors], several)
-        yield replace(
-            found, several=several, model=replace(found.model, multi_label=multi_label or found.model.multi_label)
-        )
-
-
-def layer_name(layer: Any, model: Model) -> str:
-    """A list of one is taken too, as pytorch-grad-cam wants it."""
-    layer = layer[0] if isinstance(layer, list | tuple) and len(layer) == 1 else layer
-    if isinstance(layer, str):
-        return layer
-    named = model.source.named_modules() if isinstance(model.source, nn.Module) else ()
-    own = ((name.removeprefix(OWN_PREFIX), module) for name, module in model.backbone.module.named_modules())
-    if (found := next((name for name, module in (*named, *own) if module is layer), None)) is None:
-        raise UserError("layer must be one of the model's own modules, or its name.")
-    return found
+def _loaded_for(source: Any, picture: Any, multi_label: bool) -> Model:
+    if isinstance(picture, str | os.PathLike):
+        raster = images.read_image(Path(picture).expanduser(), thin=True)
+    else:
+        raster = images.in_memory(picture)
+    size = size_of(raster.values)
+    bands = raster.values.shape[2]
+    kind = ImageKind(
+        name="The image", bands=bands, side=min(max(size), USUAL_SIZE.height), size=size, sensor=bands not in (1, 3)
+    )
+    parameters = source.parameters() if isinstance(source, nn.Module) else ()
+    device = next((weights.device for weights in parameters), None) or devices.pick()
+    return loading.load(source, ModelOptions(multi_label=multi_label), device, images=kind)

@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from xaicore.data.pasting import overlay
 from xaicore.engine.fills import from_neighbours
+from xaicore.sizes import size_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ class Cue:
             yield (self.pasted(host, turn, hosts[turn - 1].pixels) for turn, host in enumerate(hosts))
         if self.kind in ("place", "border"):
             donors = (self.pieces[turn % len(self.pieces)].donor.pixels for turn in range(len(hosts)))
-            moved = (np.roll(values, len(values) // 2, (0, 1)) for values in donors)
+            moved = (np.roll(values, np.floor_divide(size_of(values), 2), (0, 1)) for values in donors)
             yield (
                 self.pasted(host, turn, source) for turn, (host, source) in enumerate(zip(hosts, moved, strict=True))
             )
@@ -72,7 +73,12 @@ class Cue:
         if self.added is not None:
             return [picture.pixels - self.added] * 2
         # Letters that are painted over stroke by stroke can still be read.
-        return covered(picture, widened(mask, max(1, len(mask) // 32)) if self.recurs else mask, blank)
+        return covered(picture, widened(mask, max(1, side_of(mask) // 32)) if self.recurs else mask, blank)
+
+
+def side_of(image: np.ndarray) -> int:
+    """Return the side of a square as large as the image, by which margins and blurs are measured."""
+    return round(size_of(image).area ** 0.5)
 
 
 def plane(mask: np.ndarray) -> np.ndarray:
@@ -99,26 +105,27 @@ def everywhere(mask: np.ndarray) -> Callable[[Sequence[Picture]], list[np.ndarra
 
 
 def strongest(picture: Picture, area: float, outside: np.ndarray | None = None) -> Piece:
-    """The square of that share of the image in which its map is hottest, less what lies in ``outside``."""
+    """The rectangle of that share of the image in which its map is hottest, less what lies in ``outside``."""
     assert picture.heat is not None
-    size, heat = len(picture.heat), picture.heat
+    heat = picture.heat
     free = np.ones(heat.shape, bool) if outside is None else ~plane(widened(plane(outside)[..., None], 1))
     free = free if free.any() else ~free  # a cue that lies over everything has no outside
-    side = min(size, max(2, round(size * area**0.5)))
+    height, width = (min(side, max(2, round(side * area**0.5))) for side in heat.shape)
     sums = np.pad(np.where(free, heat, min(0, heat.min())).cumsum(axis=0).cumsum(axis=1), (1, 0))
-    inside = sums[side:, side:] - sums[:-side, side:] - sums[side:, :-side] + sums[:-side, :-side]
+    inside = sums[height:, width:] - sums[:-height, width:] - sums[height:, :-width] + sums[:-height, :-width]
     top, left = np.unravel_index(inside.argmax(), inside.shape)
     mask = np.zeros_like(free)
-    mask[top : top + side, left : left + side] = True
+    mask[top : top + height, left : left + width] = True
     return Piece(picture, (mask & free if (mask & free).any() else mask)[..., None])
 
 
 def place_of(mask: np.ndarray) -> str:
     """In words, to follow a noun."""
-    flat, quarter = plane(mask), len(mask) // 4
-    rows, columns = (np.flatnonzero(flat.any(axis=axis)) / len(flat) for axis in (1, 0))
+    flat = plane(mask)
+    top, left = (side // 4 for side in flat.shape)
+    rows, columns = (np.flatnonzero(flat.any(axis=axis)) / flat.shape[1 - axis] for axis in (1, 0))
     if min(np.ptp(rows), np.ptp(columns)) > 0.8:
-        return "all over" if flat[quarter:-quarter, quarter:-quarter].any() else "around the edge"
+        return "all over" if flat[top:-top, left:-left].any() else "around the edge"
     down, across = (int(3 * (places[0] + places[-1]) / 2) for places in (rows, columns))
     words = f"{('top', '', 'bottom')[down]} {('left', '', 'right')[across]}".strip()
     return f"at the {words}" if words else "in the middle"

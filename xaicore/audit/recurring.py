@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 from scipy import fft, ndimage
 
-from xaicore.audit.cues import Cue, Picture, Piece, place_of, plane, strongest, widened
+from xaicore.audit.cues import Cue, Picture, Piece, place_of, plane, side_of, strongest, widened
+from xaicore.sizes import size_of
 
 RECURS = "it recurs nearly unchanged"
 _LEAST_SHARE, _LEAST_IMAGES, _MARKS = 0.25, 4, 3
@@ -64,7 +65,7 @@ class Search:
         stencil, template = steady_pixels(values, self.least)
         parts, found = [], list[Cue]()
         for band in range(stencil.shape[2]):
-            labels, _ = ndimage.label(plane(widened(stencil[..., [band]], max(1, len(stencil) // 24))))
+            labels, _ = ndimage.label(plane(widened(stencil[..., [band]], max(1, side_of(stencil) // 24))))
             areas = np.bincount(labels[stencil[..., band]])
             parts += [stencil[..., band] & (labels == label) for label in np.argsort(-areas)[:_MARKS] if areas[label]]
         for part in sorted(parts, key=lambda part: -part.sum()):
@@ -95,7 +96,7 @@ class Search:
 
     def _outlines(self, picture: Picture) -> np.ndarray:
         """H×W×channels: which way each band steps from pixel to pixel, whatever the ground under a mark is."""
-        values, step = picture.pixels / self.unit, max(1, round(len(picture.pixels) / 96))
+        values, step = picture.pixels / self.unit, max(1, round(side_of(picture.pixels) / 96))
         values = (
             values
             if values.shape[2] <= 16
@@ -119,7 +120,9 @@ class Search:
                 window = strongest(picture, _WINDOW).mask
                 best.append(_settled(outlines[at] * window, outlines, spectra, self.least))
         for template in sorted(best, key=lambda template: -np.square(template).sum()):
-            if np.square(template).sum() >= _LEAST_OUTLINE * len(template) and (cue := self._from(template, spectra)):
+            if np.square(template).sum() >= _LEAST_OUTLINE * side_of(template) and (
+                cue := self._from(template, spectra)
+            ):
                 yield cue
                 return
 
@@ -136,7 +139,7 @@ class Search:
         aligned = np.stack(
             [np.roll(self.own[at].pixels / self.unit, np.negative(shift), (0, 1)) for at, shift in carriers]
         )
-        near = widened(plane(template)[..., None], max(1, len(template) // 32))
+        near = widened(plane(template)[..., None], max(1, side_of(template) // 32))
         mask = steady_pixels(aligned, max(_LEAST_IMAGES, round(0.7 * len(aligned))), see_through=True)[0] & near
         mask &= (counts := mask.sum(axis=(0, 1))) >= 0.5 * counts.max()
         # Roads and rows of crops recur too, but not in one colour, and not in a small shape of their own.
@@ -163,14 +166,16 @@ class Search:
         taken = self._taken(fixed)
         gain = np.where(taken, np.median(mean - theirs, axis=(0, 1)), mean - theirs)
         cast = np.broadcast_to(np.median(gain, axis=(0, 1)), gain.shape)
-        fine = (mean - ndimage.gaussian_filter(mean, len(mean) / 32, axes=(0, 1))) * ~widened(taken, len(mean) // 12)
+        fine = (mean - ndimage.gaussian_filter(mean, side_of(mean) / 32, axes=(0, 1))) * ~widened(
+            taken, side_of(mean) // 12
+        )
         contrast = np.median([(picture.pixels / self.unit).std(axis=(0, 1)).mean() for picture in self.own])
         whole = np.ones((*mean.shape[:2], 1), bool)
         # A sea is blue all over, and that is what it is. A cast lies over images that have a content of their own.
         over_content = "it lies over every part of the images" * bool(contrast > 0.6)
         halves = [np.mean([p.pixels for p in self.own[start::2]], axis=0) for start in (0, 1)]
         first, second = (
-            (half - ndimage.gaussian_filter(half, len(half) / 32, axes=(0, 1))) * (fine != 0) for half in halves
+            (half - ndimage.gaussian_filter(half, side_of(half) / 32, axes=(0, 1))) * (fine != 0) for half in halves
         )
         repeats = (first * second).sum() > 0.5 * np.sqrt(np.square(first).sum() * np.square(second).sum())
         for name, added, artefact in (("overall colour", cast, over_content), ("faint pattern all over", fine, RECURS))[
@@ -218,22 +223,24 @@ def _matches(template: np.ndarray, spectra: np.ndarray) -> list[tuple[float, tup
     """For each image: the largest share of the template's outline that is seen in it, and how far that is shifted."""
     products = np.einsum("nhwc,hwc->nhw", spectra, fft.rfft2(template, axes=(0, 1)).conj())
     shares = fft.irfft2(products, template.shape[:2]) / (np.square(template).sum() or 1)
-    return [(float(each.max()), divmod(int(each.argmax()), len(each))) for each in shares]
+    return [(float(each.max()), divmod(int(each.argmax()), each.shape[1])) for each in shares]
 
 
 def _settled(template: np.ndarray, outlines: np.ndarray, spectra: np.ndarray, least: int) -> np.ndarray:
     """What the images that match it best have in common, once they are laid on each other, again and again."""
-    side = round(len(template) * _WINDOW**0.5 * 1.3)
+    size = size_of(template).scaled(_WINDOW**0.5 * 1.3)
     for _ in range(3):
         found = _matches(template, spectra)
         best = sorted(range(len(found)), key=lambda at: -found[at][0])[: max(least, len(found) * 2 // 5)]
         mean = np.mean([np.roll(outlines[at], np.negative(found[at][1]), (0, 1)) for at in best], axis=0)
         template = mean * (np.abs(mean) > 0.5)
-        weight = ndimage.uniform_filter(np.square(template).sum(axis=2), side, mode="wrap")
+        weight = ndimage.uniform_filter(np.square(template).sum(axis=2), size, mode="wrap")
         window = np.zeros(weight.shape, bool)
-        window[:side, :side] = True
+        window[: size.height, : size.width] = True
         template = (
             template
-            * np.roll(window, np.subtract(divmod(int(weight.argmax()), len(weight)), side // 2), (0, 1))[..., None]
+            * np.roll(
+                window, np.subtract(divmod(int(weight.argmax()), weight.shape[1]), np.floor_divide(size, 2)), (0, 1)
+            )[..., None]
         )
     return template

@@ -7,10 +7,10 @@ from itertools import product
 import numpy as np
 from scipy.cluster import hierarchy
 
-from xaicore.audit.cues import Cue, Picture, Piece, everywhere, place_of, plane, strongest
+from xaicore.audit.cues import Cue, Picture, Piece, everywhere, place_of, plane, side_of, strongest
 from xaicore.audit.examiner import Examiner
-from xaicore.data import pixels
 from xaicore.data.pasting import overlay
+from xaicore.sizes import size_of
 
 AREA = 0.1
 """Of a region, as a share of the image."""
@@ -22,14 +22,12 @@ def _descriptions(examiner: Examiner, pieces: Sequence[Piece]) -> np.ndarray:
     """Rows of length 1: what the model makes of each piece alone in the middle of a blank image, and its colours."""
 
     def alone(piece: Piece) -> np.ndarray:
-        shift = [len(piece.mask) // 2 - round(places.mean()) for places in np.nonzero(piece.mask)[:2]]
+        inside = zip(size_of(piece.mask), np.nonzero(piece.mask), strict=False)
+        shift = [side // 2 - round(places.mean()) for side, places in inside]
         return np.roll(overlay(piece.donor.pixels, examiner.blank, ~piece.mask), shift, (0, 1))
 
     features = examiner.features(map(alone, pieces)) - examiner.blank_features
-    inside = [
-        pixels.normalise(donor.pixels[mask[..., 0]][None], examiner.model.mean, examiner.model.std)[:, 0]
-        for donor, mask in pieces
-    ]
+    inside = [examiner.model.preprocessor.normalise(donor.pixels[mask[..., 0]][None])[:, 0] for donor, mask in pieces]
     colours = np.array([[*values.mean(axis=1), *values.std(axis=1)] for values in inside])
     first, second = (
         part / np.maximum(np.linalg.norm(part, axis=1, keepdims=True), 1e-9) for part in (features, colours)
@@ -49,11 +47,15 @@ def _locator(examiner: Examiner, centres: np.ndarray, limits: list[float]) -> Ca
 
     def likeness(picture: Picture) -> tuple[list[Piece], np.ndarray]:
         if picture not in seen:
-            size, pieces = len(picture.pixels), []
-            side = round(size * AREA**0.5)
-            for top, left in product(np.linspace(size / 12, size - side - size / 12, _STEPS).astype(int), repeat=2):
-                pieces.append(Piece(picture, np.zeros((size, size, 1), bool)))
-                pieces[-1].mask[top : top + side, left : left + side] = True
+            size, pieces = size_of(picture.pixels), []
+            part = size.scaled(AREA**0.5)
+            starts = (
+                np.linspace(side / 12, side - length - side / 12, _STEPS).astype(int)
+                for side, length in zip(size, part, strict=True)
+            )
+            for top, left in product(*starts):
+                pieces.append(Piece(picture, np.zeros((*size, 1), bool)))
+                pieces[-1].mask[top : top + part.height, left : left + part.width] = True
             seen[picture] = pieces, _descriptions(examiner, pieces) @ centres.T
         return seen[picture]
 
@@ -93,7 +95,7 @@ def at_one_place(own: Sequence[Picture], pieces: Sequence[Piece]) -> Iterator[Cu
     mask = strongest(replace(own[0], heat=cover), AREA).mask
     there = [Piece(piece.donor, mask) for piece in pieces if piece.mask[mask].mean() > 0.5]
     if len(there) >= max(_LEAST, 0.4 * len(pieces)):
-        margin = max(1, len(mask) // 16)
+        margin = max(1, side_of(mask) // 16)
         at_edge = mask.sum() > mask[margin:-margin, margin:-margin].sum()
         artefact = "it keeps to one place at the edge" if at_edge else _outside_masks(there)
         yield Cue("place", f"region {place_of(mask)}", there, everywhere(mask), artefact)
@@ -101,9 +103,9 @@ def at_one_place(own: Sequence[Picture], pieces: Sequence[Piece]) -> Iterator[Cu
 
 def thing(picture: Picture) -> np.ndarray:
     """H×W: its object, or without a mask its middle."""
-    size = len(picture.pixels)
+    size = size_of(picture.pixels)
     has_mask = picture.region is not None and picture.region.any()
-    return picture.region if has_mask else np.hypot(*(np.indices((size, size)) + 0.5) / size - 0.5) < 0.4  # type: ignore[return-value]
+    return picture.region if has_mask else np.hypot(*(np.indices(size) + 0.5) / np.reshape(size, (2, 1, 1)) - 0.5) < 0.4  # type: ignore[return-value]
 
 
 def is_the_object(cue: Cue, centred: bool) -> bool:
@@ -114,8 +116,8 @@ def is_the_object(cue: Cue, centred: bool) -> bool:
 
 def parts(own: Sequence[Picture], centred: bool, band: int | None, band_names: Sequence[str]) -> Iterator[Cue]:
     """The border, the background and a band. ``centred``: the dataset says that its objects lie in the middle."""
-    size, _, bands = own[0].pixels.shape
-    border, width = np.ones((size, size, 1), bool), max(1, size // 16)
+    *size, bands = own[0].pixels.shape
+    border, width = np.ones((*size, 1), bool), max(1, side_of(own[0].pixels) // 16)
     border[width:-width, width:-width] = False
     yield Cue(
         "border", "border", [Piece(picture, border) for picture in own], everywhere(border), "it keeps to the edge"
@@ -130,5 +132,5 @@ def parts(own: Sequence[Picture], centred: bool, band: int | None, band_names: S
         name = "background" if marked or centred else "surroundings of the middle"
         yield Cue("background", name, pieces, locate, OUTSIDE * (marked or centred), spare=thing)
     if band is not None:
-        mask = np.broadcast_to(np.arange(bands) == band, (size, size, bands))
+        mask = np.broadcast_to(np.arange(bands) == band, (*size, bands))
         yield Cue("band", f"whole of {band_names[band]}", [Piece(picture, mask) for picture in own], everywhere(mask))

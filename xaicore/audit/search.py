@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from xaicore.audit import regions
-from xaicore.audit.cues import Cue, Picture, plane, strongest, widened
+from xaicore.audit.cues import Cue, Picture, plane, side_of, strongest, widened
 from xaicore.audit.examiner import Examiner
 from xaicore.audit.recurring import Search
 from xaicore.audit.trial import Trial
@@ -36,7 +36,7 @@ def _blind_to(trial: Trial, mark: Cue) -> Trial:
         if mask is None or picture.heat is None:
             return picture
         return replace(
-            picture, heat=np.where(plane(widened(mask, len(mask) // 10)), min(0, picture.heat.min()), picture.heat)
+            picture, heat=np.where(plane(widened(mask, side_of(mask) // 10)), min(0, picture.heat.min()), picture.heat)
         )
 
     return replace(trial, mapped=list(map(cooled, trial.mapped, mark.locate(trial.mapped))))
@@ -45,7 +45,7 @@ def _blind_to(trial: Trial, mark: Cue) -> Trial:
 def _tested(trial: Trial, images: Images) -> dict[Cue, CueResult]:
     """``trial.mapped`` are the first of the class's images, with their maps."""
     own, model = [*trial.mapped, *images.own[len(trial.mapped) :]], trial.examiner.model
-    found = Search(own, images.others, model.look.names).cues()
+    found = Search(own, images.others, model.preprocessor.display.names).cues()
     marks = [
         replace(cue, artefact="") if regions.is_the_object(cue, images.centred) else cue
         for cue in found
@@ -56,7 +56,7 @@ def _tested(trial: Trial, images: Images) -> dict[Cue, CueResult]:
         trial = reduce(_blind_to, proved, trial)
         tested |= {cue: trial.run(cue) for cue in marks if cue not in proved}
     answered = [
-        p for p, said in zip(trial.mapped, trial.examiner.said(trial.mapped), strict=True) if said == trial.label
+        p for p, said in zip(trial.mapped, trial.examiner.predicted(trial.mapped), strict=True) if said == trial.label
     ]
     pieces = []
     for picture in answered:
@@ -67,13 +67,13 @@ def _tested(trial: Trial, images: Images) -> dict[Cue, CueResult]:
         *(cue for cue in found if cue.kind != "mark"),
         *regions.at_one_place(own, pieces),
         *regions.alike(trial.examiner, pieces),
-        *regions.parts(own, images.centred, leant_on, model.look.names),
+        *regions.parts(own, images.centred, leant_on, model.preprocessor.display.names),
     ]
     return tested | {cue: trial.run(cue) for cue in rest}
 
 
 def _has_bands(trial: Trial) -> bool:
-    return trial.examiner.model.framing.sensor and trial.examiner.model.framing.bands > 1
+    return trial.examiner.model.preprocessor.framing.sensor and trial.examiner.model.preprocessor.framing.bands > 1
 
 
 def band_shares(trial: Trial, pictures: Sequence[Picture]) -> list[float]:

@@ -13,7 +13,7 @@ from xaicore.audit.examiner import Examiner
 from xaicore.data.pasting import overlay
 from xaicore.records import CueResult, Rate
 
-DOUBT = 0.05
+ALPHA = 0.05
 """Shared among all the cues tried."""
 LEAST_FLIPS = 0.3
 TIMES_CONTROL = {True: 1.5, False: 2}
@@ -65,10 +65,10 @@ class Trial:
         ]
 
     def run(self, cue: Cue) -> CueResult:
-        z, blank = float(norm.isf(DOUBT / 2 / self.cues_tried)), self.examiner.blank
+        z, blank = float(norm.isf(ALPHA / 2 / self.cues_tried)), self.examiner.blank
         hosts = [
             host
-            for host, said in zip(self.others, self.examiner.said(self.others), strict=True)
+            for host, said in zip(self.others, self.examiner.predicted(self.others), strict=True)
             if said not in (self.label, -1)
         ]
         controls = self._controls(cue)
@@ -85,7 +85,7 @@ class Trial:
         if flips.sum() > max(control.sum(), LEAST_FLIPS * len(hosts) / 2):
             control = max([control, *map(self._gets_class, cue.stand_ins(hosts))], key=np.sum)
         ahead, behind = int((flips & ~control).sum()), int((control & ~flips).sum())
-        clear = ahead - behind > norm.isf(DOUBT / self.cues_tried) * (ahead + behind) ** 0.5  # McNemar's test
+        clear = ahead - behind > norm.isf(ALPHA / self.cues_tried) * (ahead + behind) ** 0.5  # McNemar's test
         moves = bool(clear and flips.mean() >= max(LEAST_FLIPS, TIMES_CONTROL[cue.recurs] * control.mean()))
         carriers = [
             (picture, mask) for picture, mask in zip(self.own, cue.locate(self.own), strict=True) if mask is not None
@@ -94,7 +94,7 @@ class Trial:
         without = self._gets_class(image for pair in carriers for image in cue.removed(*pair, blank)).reshape(-1, 2)
         # Only the mapped images have strongest regions of their own.
         spared = self._gets_class(image for piece in controls for image in covered(*piece, blank)).reshape(-1, 2)
-        found = self.examiner.said([picture for picture, _ in carriers]) == self.label
+        found = self.examiner.predicted([picture for picture, _ in carriers]) == self.label
         pairs = [(hosts[at].pixels, cue.pasted(hosts[at], at)) for at in np.argsort(~flips, kind="stable")[:_PAIRS]]
         for at in np.argsort(~found | without[:, 1], kind="stable")[:1]:
             pairs.append((carriers[at][0].pixels, cue.removed(carriers[at][0], carriers[at][1], blank)[1]))
@@ -128,7 +128,7 @@ class Trial:
         shown = bands.tolist() if len(bands) == 1 < cue.pieces[0].mask.shape[2] else ()
 
         def drawn(image: np.ndarray) -> np.ndarray:
-            return drawing.picture(image, self.examiner.model.look, shown)
+            return drawing.picture(image, self.examiner.model.preprocessor.display, shown)
 
         maps = [drawing.heatmap(p.heat, drawn(p.pixels)) for p in self._shown(cue)[:3] if p.heat is not None]
         made = {
@@ -147,7 +147,7 @@ class Trial:
             mask is not None and (cue.kind == "mark" or picture.label == self.label)
             for picture, mask in zip(pictures, masks, strict=True)
         ]
-        as_they_are = (self.examiner.said(pictures) == labels).astype(float)
+        as_they_are = (self.examiner.predicted(pictures) == labels).astype(float)
         with_it, without, lack, carry = (
             as_they_are.copy(),
             as_they_are.copy(),

@@ -9,12 +9,12 @@ from xaicore.catalog.methods import (
     METHODS,
     PAPER_METHODS,
     Method,
-    contender,
     family,
     in_order,
     label,
     method,
     setting_words,
+    variant,
 )
 from xaicore.catalog.metrics import (
     DIRECTIONS,

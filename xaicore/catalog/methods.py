@@ -321,7 +321,7 @@ PAPER_METHODS = tuple(name for name, method in METHODS.items() if method.role ==
 DEFAULT_METHODS = tuple(name for name, method in METHODS.items() if method.role != "optional")
 
 
-def contender(name: str, chosen: Options) -> str:
+def variant(name: str, chosen: Options) -> str:
     """What a method is called under one of several settings, as in ``lime[segments=20]``."""
     return f"{name}[{' '.join(f'{key}={value}' for key, value in chosen.items())}]"
 

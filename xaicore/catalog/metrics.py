@@ -24,7 +24,7 @@ class Metric:
     settings: type[TypedSettings] = TypedSettings
     presets: Mapping[str, Options] = field(default_factory=dict)
     """Where a preset departs from `standard`."""
-    needs: Literal["map", "method", "pasted picture"] = "map"
+    needs: Literal["map", "method", "composite"] = "map"
     takes_flat_maps: bool = False
     passes: Callable[[Any], float] = lambda settings: 0
     """Forward passes for one score, from the settings. This and the next three are for planning."""
@@ -46,8 +46,8 @@ class Metric:
         return self.needs == "method"
 
     @property
-    def pasted(self) -> bool:
-        return self.needs == "pasted picture"
+    def on_composite(self) -> bool:
+        return self.needs == "composite"
 
 
 class RemovalSettings(TypedSettings):
@@ -102,7 +102,7 @@ METRICS: dict[str, Metric] = {
         "that ignores the class scores 0.",
         "Pasted pieces are compact, and have seams that real objects lack.",
         "test",
-        needs="pasted picture",
+        needs="composite",
         image_passes=lambda settings: 200,  # to make the picture
         sorts=8,
         chance=0,

@@ -2,15 +2,15 @@
 
 from xaicore.config.cache import cache_folder
 from xaicore.config.durations import describe_duration, parse_duration
-from xaicore.config.model_options import SIZES, ModelOptions
+from xaicore.config.model_options import ModelOptions
 from xaicore.config.presets import (
     ALL,
     PRESETS,
     Settings,
     check_method,
     check_metric,
-    contenders,
     names_function,
     resolve,
+    variants,
 )
 from xaicore.config.study import Study

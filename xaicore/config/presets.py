@@ -28,7 +28,7 @@ class TrainingSettings(TypedSettings):
 
 ALL = "all"
 """In place of methods: every one that suits the model."""
-_MOST_CONTENDERS = 24
+_MOST_VARIANTS = 24
 _TRAINING_PRESETS = {"paper": {"views": 2}}
 
 
@@ -78,7 +78,7 @@ def check_metric(name: str, known: Collection[str] = catalog.SELECTABLE) -> None
         raise unknown("metric", name, catalog.SELECTABLE, ", or package.module:function")
 
 
-def with_contenders(*layers: Mapping[str, Options], preset: str) -> Settings:
+def with_variants(*layers: Mapping[str, Options], preset: str) -> Settings:
     """As ``resolve``, but the last layer may list values for a built-in method. Each mix of them is a contender."""
     lists: dict[str, dict[str, list]] = {}
     for owner in (owner for owner in layers[-1] if owner in catalog.METHODS):
@@ -90,17 +90,17 @@ def with_contenders(*layers: Mapping[str, Options], preset: str) -> Settings:
     }
     found: Settings = {}
     for owner, listed in lists.items():
-        if not 0 < prod(map(len, listed.values())) <= _MOST_CONTENDERS:
-            raise UserError(f"The lists of {owner} must come to between 1 and {_MOST_CONTENDERS} settings in all.")
+        if not 0 < prod(map(len, listed.values())) <= _MOST_VARIANTS:
+            raise UserError(f"The lists of {owner} must come to between 1 and {_MOST_VARIANTS} settings in all.")
         mixes = [dict(zip(listed, values, strict=True)) for values in product(*listed.values())]
         each = [resolve(*layers[:-1], {owner: plain[owner] | mix}, preset=preset)[owner] for mix in mixes]
-        named = {catalog.contender(owner, {key: mix[key] for key in listed}): mix for mix in each}
+        named = {catalog.variant(owner, {key: mix[key] for key in listed}): mix for mix in each}
         found |= {owner: each[0]} if len(named) == 1 else {owner: each[0] | listed, **named}
     others = {owner: options for owner, options in plain.items() if owner not in found}
     return resolve(*layers[:-1], others, preset=preset) | found
 
 
-def contenders(methods: Iterable[str], settings: Settings) -> list[str]:
+def variants(methods: Iterable[str], settings: Settings) -> list[str]:
     """Those methods, each that has listed settings replaced by its contenders."""
     return [one for name in methods for one in [key for key in settings if key.startswith(f"{name}[")] or [name]]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from xaicore import catalog
 from xaicore.config.model_options import ModelOptions, listed
-from xaicore.config.presets import ALL, PRESETS, Settings, check_method, check_metric, with_contenders
+from xaicore.config.presets import ALL, PRESETS, Settings, check_method, check_metric, with_variants
 from xaicore.errors import UserError, unknown
 from xaicore.identity.names import on_disk
 
@@ -39,7 +39,8 @@ class Study:
     images: int | None = None
     costly_images: int | None = None
     seeds: int | None = None
-    size: int | None = None
+    size: Any = None
+    """One number for a square, or the height and the width: (128, 384) or "128x384"."""
     masks: str | None = None
     checkpoint: str | None = None
     classes: Any = ()
@@ -79,12 +80,23 @@ class Study:
     def model_options(self) -> ModelOptions:
         return ModelOptions(**{name: getattr(self, name) for name in _MODEL_OPTIONS})
 
+    @property
+    def chosen_methods(self) -> tuple[str, ...]:
+        """The methods that are named, or else the preset's and any whose settings are listed, which asks for it."""
+        with_lists = [catalog.family(owner) for owner in self.settings_for("") if catalog.family(owner) != owner]
+        names: list[str] = []
+        for name in self.methods or (*PRESETS[self.preset].methods, *with_lists):
+            names += catalog.METHODS if name == ALL else [name]
+        return tuple(dict.fromkeys(names))
+
+    @property
+    def chosen_metrics(self) -> tuple[str, ...]:
+        return tuple(self.metrics or PRESETS[self.preset].metrics)
+
     def settings_for(self, dataset: str) -> Settings:
         radar = {"training": _RADAR_TRAINING} if dataset == "mstar" else {}
         layers = [name for name, method in catalog.METHODS.items() if self.layer and method.needs == "layer"]
-        return with_contenders(
-            radar, {name: {"layer": self.layer} for name in layers}, self.settings, preset=self.preset
-        )
+        return with_variants(radar, {name: {"layer": self.layer} for name in layers}, self.settings, preset=self.preset)
 
     @classmethod
     def from_toml(cls, path: Path | str) -> "Study":

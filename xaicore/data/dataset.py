@@ -9,11 +9,15 @@ import numpy as np
 
 from xaicore import catalog
 from xaicore.data import pixels
+from xaicore.data.display import BandDisplay, first_bands, numbered_bands
+from xaicore.data.framing import Framing
+from xaicore.data.sample import Sample
 from xaicore.data.source import Item, Source
 from xaicore.data.survey import Facts, each, pinned, survey
 from xaicore.errors import UserError
 from xaicore.identity.seeds import identity
-from xaicore.records import BandDisplay, Framing, Progress, Sample, silent
+from xaicore.progress import Progress, silent
+from xaicore.sizes import Size
 
 _STATISTICS_IMAGES = 1000
 _CHIP_CROPS = (64, 128)  # the smallest crop that holds a vehicle, and the smallest chip
@@ -41,8 +45,14 @@ class Dataset:
 
     @property
     def side(self) -> int:
-        """The images' own size: the median of their longer sides."""
+        """The median of the images' longer sides."""
         return int(np.median([max(facts.height, facts.width) for facts in self.facts.values()]))
+
+    @property
+    def size(self) -> Size:
+        """The images' most common size."""
+        (width, height), _ = self.sizes.most_common(1)[0]
+        return Size(height, width)
 
     def fingerprint(self) -> str:
         """Changes with any pixel, label, name, region or the split."""
@@ -54,25 +64,25 @@ class Dataset:
             len(self.train),
         )
 
-    def framing(self, size: int) -> Framing:
-        crop = int(np.clip(size, *_CHIP_CROPS)) if self.source.chips else None
+    def framing(self, size: Size) -> Framing:
+        crop = size.clipped(*_CHIP_CROPS) if self.source.chips else None
         return Framing(size, self.bands, self.sensor, crop)
 
     def sample(self, item: Item, framing: Framing, classes: tuple[str, ...]) -> Sample:
         raster = item.load()
         height, width = raster.values.shape[:2]
-        region = pixels.frame_region(item.region((height, width)), framing) if item.region else None
+        region = framing.frame_region(item.region((height, width))) if item.region else None
         if region is None and self.source.region != "otsu":  # no score, rather than Otsu's among masks'
-            region = np.zeros((framing.size, framing.size), bool)
+            region = np.zeros(framing.size, bool)
         key = _key(self.source, item, self.facts[item.name])
-        return Sample(item.name, classes.index(item.label), key, pixels.frame(raster, framing), region)
+        return Sample(item.name, classes.index(item.label), key, framing.frame(raster), region)
 
     def statistics(self, framing: Framing) -> tuple[tuple[float, ...], tuple[float, ...], BandDisplay]:
         """Each band's mean and deviation over training images, without no-data, and how to show them."""
         items = (self.train or self.test)[:_STATISTICS_IMAGES]
         sums = np.zeros((3, framing.bands))
         thinned = []
-        for framed in each(lambda item: pixels.frame(item.load(), framing), items):
+        for framed in each(lambda item: framing.frame(item.load()), items):
             values = pixels.as_float(framed).reshape(-1, framing.bands).astype(np.float64)
             sums += [np.isfinite(values).sum(axis=0), np.nansum(values, axis=0), np.nansum(values**2, axis=0)]
             thinned.append(values[:: len(values) // 199 + 1].copy())
@@ -81,18 +91,18 @@ class Dataset:
         mean = sums[1] / sums[0]
         std = np.sqrt(np.maximum(sums[2] / sums[0] - mean**2, 0))
         std[std <= 1e-6 * np.abs(mean)] = 1  # a constant band
-        look = self.look(framing.bands)
+        display = self.display(framing.bands)
         if self.sensor:
-            ends = (0.5, 99.9) if look.radar else (2, 98)  # a radar target is a few very bright pixels
+            ends = (0.5, 99.9) if display.radar else (2, 98)  # a radar target is a few very bright pixels
             low, high = np.nan_to_num(np.nanpercentile(np.concatenate(thinned), ends, axis=0))
-            look = replace(look, low=tuple(low.tolist()), high=tuple(high.tolist()))
-        return tuple(mean.tolist()), tuple(std.tolist()), look
+            display = replace(display, low=tuple(low.tolist()), high=tuple(high.tolist()))
+        return tuple(mean.tolist()), tuple(std.tolist()), display
 
-    def look(self, bands: int) -> BandDisplay:
+    def display(self, bands: int) -> BandDisplay:
         usual = {1: ("grey",), 3: ("red", "green", "blue")}.get(bands) if not self.sensor else None
         radar = ("magnitude", "phase")[:bands] if self.source.radar else None
-        names = self.source.band_names or radar or usual or tuple(f"band {n + 1}" for n in range(bands))
-        shown = self.source.shown or ((0, 1, 2) if bands >= 3 else (0,))
+        names = self.source.band_names or radar or usual or numbered_bands(bands)
+        shown = self.source.shown or first_bands(bands)
         return BandDisplay(names, shown, (0.0,) * bands, (1.0,) * bands, self.source.radar)
 
 

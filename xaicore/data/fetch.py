@@ -13,7 +13,7 @@ import pooch
 from xaicore import catalog
 from xaicore.data.locate import data_folder, folder_of, how_to_get, is_present
 from xaicore.errors import UserError, brief, unknown
-from xaicore.records import Progress, silent
+from xaicore.progress import Progress, silent
 
 
 @dataclass

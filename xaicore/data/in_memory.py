@@ -13,10 +13,12 @@ from xaicore.data.raster import Raster
 from xaicore.data.source import Item, Source
 from xaicore.errors import UserError, brief
 from xaicore.identity.names import composed
-from xaicore.records import Progress
+from xaicore.progress import Progress
 
 Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
-_WANTED = "Each item of the dataset must be a normalised, square C×H×W image and the number of its class"
+_MOST_BANDS_OF_A_PICTURE = 4
+"""A last axis no longer than this holds the bands, not the width."""
+_WANTED = "Each item of the dataset must be a normalised C×H×W image and the number of its class"
 
 
 def _within(dataset: Any, attribute: str) -> Any:
@@ -50,7 +52,8 @@ def source(dataset: Any, classes: Sequence[str], stated: Normalisation | None, p
             values, label = np.asarray(image.detach().cpu().float() if hasattr(image, "detach") else image), int(label)
         except Exception as error:  # anyone's code
             raise UserError(f"{_WANTED}. Item {index} is not ({brief(error)}).") from error
-        if values.ndim != 3 or values.shape[1] != values.shape[2] or values.dtype.kind != "f" or label < 0:
+        bands_first = values.ndim == 3 and values.shape[2] > _MOST_BANDS_OF_A_PICTURE
+        if not bands_first or values.dtype.kind != "f" or label < 0:
             raise UserError(f"{_WANTED}. Item {index} has shape {values.shape} and label {label}: check its transform.")
         return values.astype(np.float32).transpose(1, 2, 0), label
 

@@ -3,8 +3,9 @@
 import numpy as np
 from skimage import filters, segmentation
 
+from xaicore.data.display import BandDisplay
 from xaicore.data.pixels import as_float
-from xaicore.records import BandDisplay, Sample
+from xaicore.data.sample import Sample
 
 SEGMENTERS = {"quickshift": "Quickshift", "slic": "SLIC", "felzenszwalb": "Felzenszwalb"}
 
@@ -23,10 +24,10 @@ def otsu(pixels: np.ndarray, radar: bool = False) -> np.ndarray:
     return region
 
 
-def region_of(sample: Sample, look: BandDisplay) -> np.ndarray | None:
+def region_of(sample: Sample, display: BandDisplay) -> np.ndarray | None:
     if sample.region is not None or sample.pixels is None:
         return sample.region
-    return otsu(sample.pixels, look.radar)
+    return otsu(sample.pixels, display.radar)
 
 
 def edges(x: np.ndarray) -> np.ndarray:

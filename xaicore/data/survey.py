@@ -18,7 +18,7 @@ from xaicore.data.raster import Raster
 from xaicore.data.source import Item, Source
 from xaicore.errors import DataChanged, UserError
 from xaicore.identity.seeds import identity
-from xaicore.records import Progress
+from xaicore.progress import Progress
 
 T = TypeVar("T")
 _AHEAD = 8

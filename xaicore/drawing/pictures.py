@@ -2,14 +2,16 @@
 
 import base64
 import io
+import math
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 from skimage.segmentation import find_boundaries
 
+from xaicore.data.display import BandDisplay
 from xaicore.data.pixels import as_float
-from xaicore.records import BandDisplay
+from xaicore.sizes import size_of
 
 AGAINST, NEUTRAL, FOR = (33, 102, 172), (247, 247, 247), (202, 0, 32)
 """Blue and red, which stay apart under the common kinds of colour blindness."""
@@ -17,10 +19,10 @@ YELLOW, INK = (255, 255, 0), (20, 20, 20)
 OPACITY = 0.6
 
 
-def picture(pixels: np.ndarray, look: BandDisplay, shown: Sequence[int] = ()) -> np.ndarray:
+def picture(pixels: np.ndarray, display: BandDisplay, shown: Sequence[int] = ()) -> np.ndarray:
     """One band as grey, or three as red, green and blue. No-data is black."""
-    bands = list(shown or look.shown)
-    low, high = np.array(look.low)[bands], np.array(look.high)[bands]
+    bands = list(shown or display.shown)
+    low, high = np.array(display.low)[bands], np.array(display.high)[bands]
     values = (as_float(pixels[..., bands]) - low) / np.where(high > low, high - low, 1)
     values = np.rint(np.nan_to_num(values).clip(0, 1) * 255).astype(np.uint8)
     return values if len(bands) == 3 else values[..., :1].repeat(3, axis=2)
@@ -46,7 +48,7 @@ def heatmap(values: np.ndarray, under: np.ndarray | None = None, opacity: float 
 
 def enlarged(image: np.ndarray, least: int = 280) -> np.ndarray:
     """By a whole factor, so that outlines can be thinner than the image's pixels."""
-    factor = -(-least // len(image))
+    factor = math.ceil(least / max(size_of(image)))
     return image.repeat(factor, axis=0).repeat(factor, axis=1)
 
 
@@ -78,19 +80,27 @@ def lime_image(image: np.ndarray, mask: np.ndarray, positive_only: bool, hide_re
     return drawn
 
 
-def thumbnail(image: np.ndarray, side: int) -> np.ndarray:
-    return image if len(image) <= side else np.asarray(Image.fromarray(image).resize((side, side)))
+def thumbnail(image: np.ndarray, longest: int) -> np.ndarray:
+    """Scale a picture down, keeping its proportions, until no side is longer than that."""
+    height, width = size_of(image).shrunk_to(longest)
+    return np.asarray(Image.fromarray(image).resize((width, height)))
 
 
 def crop(image: np.ndarray, mask: np.ndarray, side: int) -> np.ndarray:
-    """The square around a region, with a margin. Where that holds much else, the rest is dimmed."""
-    ends = [np.flatnonzero(mask.any(axis=axis))[[0, -1]] for axis in (1, 0)]
-    length = min(len(image), max(int(high - low) + 1 for low, high in ends) + len(image) // 10)
-    top, left = (int(np.clip((low + high + 1 - length) // 2, 0, len(image) - length)) for low, high in ends)
-    image = np.where(mask[..., None], image, image // 4) if length == len(image) else image
-    return np.asarray(
-        Image.fromarray(image[top : top + length, left : left + length]).resize((side, side), Image.Resampling.BOX)
-    )
+    """Show the square around a region, with a margin. Where that holds much else, the rest is dimmed."""
+    size = size_of(image)
+    rows = np.flatnonzero(mask.any(axis=1))
+    columns = np.flatnonzero(mask.any(axis=0))
+    length = int(max(np.ptp(rows), np.ptp(columns))) + 1 + min(size) // 10
+    if length >= min(size):
+        image = np.where(mask[..., None], image, image // 4)
+    window = []
+    for places, whole in zip((rows, columns), size, strict=True):
+        shown = min(length, whole)
+        start = int(np.clip((places[0] + places[-1] + 1 - shown) // 2, 0, whole - shown))
+        window.append(slice(start, start + shown))
+    part = Image.fromarray(image[window[0], window[1]])
+    return np.asarray(ImageOps.pad(part, (side, side), Image.Resampling.BOX))
 
 
 def png(image: np.ndarray) -> bytes:

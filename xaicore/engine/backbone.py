@@ -1,34 +1,39 @@
-"""A frozen network, run in stages and in batches."""
+"""A frozen module on its device. Every pass of a network that we make is made here."""
 
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import islice
-from typing import Any, Self, TypeVar
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.hooks import RemovableHandle
 
 from xaicore.engine.device import batch_size, exact, is_out_of_memory
-from xaicore.errors import UserError, brief
+from xaicore.engine.logits import Logits
+from xaicore.errors import UserError
+
+if TYPE_CHECKING:
+    from xaicore.engine.randomise import RandomCopies
 
 T = TypeVar("T")
 
 
 @dataclass
 class Meter:
-    """Work done inside a backbone and its randomised copies."""
+    """The work that has been done inside a backbone and its randomised copies."""
 
     passes: int = 0
     seconds: float = 0.0
     transfers: int = 0
-    """Of masks to the device."""
+    """How often images or masks were sent to the device."""
     waits: int = 0
-    """For the device, to get answers to masks."""
+    """How often the device was waited for."""
 
 
 @dataclass(eq=False)
@@ -39,38 +44,44 @@ class Backbone:
     name: str
     device: torch.device
     batch: int
-    """For passes without gradients. It changes no value on a CPU, and only the rounding on a GPU."""
+    """The images in a pass without gradients. It changes no value on a CPU, and only the rounding on a GPU."""
     gradient_batch: int
     stages: tuple[str, ...] = ("",)
-    """Submodules that, run in turn, do what ``module`` does."""
+    """The names of submodules that, run in turn, do what ``module`` does."""
     pad: bool = False
-    """Run a lone image twice over: CPU kernels round a batch of one differently from any other."""
+    """A lone image is run twice over, since CPU kernels round a batch of one differently from any other."""
+    unpatched: nn.Module | None = None
+    """Where ``module`` is a faster form, the module as its author wrote it. The two share their weights."""
     meter: Meter = field(default_factory=Meter)
     lock: Any = field(default_factory=threading.RLock)
     """Visitors share a model, and a hook set by one would see another's pass."""
-    memo: dict[object, Any] = field(default_factory=dict)
+    random_copies: "RandomCopies | None" = None
+    """The randomised copies that were used last, which serve the next image too."""
 
     @classmethod
     def sized(cls, module: nn.Module, name: str, device: torch.device, shape: Sequence[int], **more: Any) -> Self:
-        """With batches that suit the device, for C×H×W images of that shape."""
+        """Make a backbone with batches that suit the device, for C×H×W images of that shape."""
         batch = batch_size(device, shape)
-        return cls(module, name, device, batch, max(1, batch // 2), **more)
+        return cls(module, name, device, batch=batch, gradient_batch=max(1, batch // 2), **more)
 
     def use_batch(self, size: int | None) -> None:
+        """Take the user's batch size, if there is one."""
         if size:
             self.batch = self.gradient_batch = size
 
     @cached_property
-    def _modules(self) -> list[Any]:
-        rest = getattr(self.module, "from_own_values", None)
-        return [rest] if rest else [self.module.get_submodule(name) for name in self.stages]
+    def _stage_functions(self) -> list[Callable[[Tensor], Tensor]]:
+        if isinstance(self.module, Logits):
+            return [self.module.from_own_values]
+        return [self.module.get_submodule(name) for name in self.stages]
 
     def own_values(self, x: Tensor) -> Tensor:
-        """What the first stage is fed for normalised images."""
-        return getattr(self.module, "own_values", lambda same: same)(x)
+        """Turn normalised images into what the first stage is fed."""
+        return self.module.own_values(x) if isinstance(self.module, Logits) else x
 
     @contextmanager
     def working(self, passes: int) -> Iterator[None]:
+        """Hold the lock, compute in full precision, and count the time and so many passes."""
         with self.lock, exact() if self.device.type == "cuda" else nullcontext():
             started = time.perf_counter()
             yield
@@ -78,16 +89,16 @@ class Backbone:
             self.meter.seconds += time.perf_counter() - started
 
     def send(self, values: np.ndarray) -> Tensor:
+        """Copy an array to the device, without waiting for it."""
         self.meter.transfers += 1
         tensor = torch.from_numpy(np.require(values, requirements=["C", "W"]))
-        # From pinned memory, a copy joins the device's queue. From any other, it waits for that to empty.
-        return (
-            tensor.pin_memory().to(self.device, non_blocking=True)
-            if self.device.type == "cuda"
-            else tensor.to(self.device)
-        )
+        if self.device.type == "cuda":
+            # From pinned memory, a copy joins the device's queue. From any other, it waits for that to empty.
+            return tensor.pin_memory().to(self.device, non_blocking=True)
+        return tensor.to(self.device)
 
     def fetch(self, tensors: Sequence[Tensor]) -> list[np.ndarray]:
+        """Copy tensors from the device, waiting for it once."""
         self.meter.waits += 1
         with self.working(0):
             flat = torch.cat([tensor.flatten() for tensor in tensors]).cpu()
@@ -95,18 +106,42 @@ class Backbone:
         return [part.view(tensor.shape).numpy() for part, tensor in zip(parts, tensors, strict=True)]
 
     def run(self, inputs: Tensor, start: int, stops: set[int], half: bool = False) -> dict[int, Tensor]:
-        """Feed stage ``start``, and return the activations after each count of stages in ``stops``."""
-        count, kept = len(inputs), {}
+        """Feed stage ``start`` without gradients. Return the activations after each count of stages in ``stops``."""
+        count = len(inputs)
         values = torch.cat([inputs, inputs]) if self.pad and count == 1 else inputs
+        kept = {}
         with self.working(count), torch.no_grad(), torch.autocast(self.device.type) if half else nullcontext():
             for done in range(start + 1, max(stops) + 1):
-                values = self._modules[done - 1](values)
+                values = self._stage_functions[done - 1](values)
                 if done in stops:
                     kept[done] = values[:count].clone()  # the next stage may work in place
         return kept
 
-    def in_batches(self, count: int, work: Callable[[slice], T], size: str = "batch") -> Iterator[T]:
-        """Do ``work`` on slices of ``range(count)``, with smaller ones from when memory runs out."""
+    def run_whole(self, inputs: Tensor, hooks: Iterable[RemovableHandle] = ()) -> Tensor:
+        """Run the module in the caller's gradient mode, within ``working``, and then remove the hooks.
+
+        ``hooks`` is best a generator, which sets them only now that the lock is held.
+        """
+        with ExitStack() as stack:
+            for hook in hooks:
+                stack.enter_context(hook)
+            return self.module(inputs)
+
+    def trace(self, x: Tensor, hooks: Iterable[RemovableHandle]) -> None:
+        """Run one C×H×W image without gradients, for what the hooks note."""
+        with self.working(1), torch.no_grad():
+            self.run_whole(x[None].clone(), hooks)
+
+    def hookable_modules(self) -> Iterator[tuple[str, nn.Module]]:
+        """Return the named modules, without those of TorchScript, which take no hooks."""
+        for name, module in self.module.named_modules():
+            if not isinstance(module, torch.jit.ScriptModule):
+                yield name, module
+
+    def in_batches(
+        self, count: int, work: Callable[[slice], T], size: Literal["batch", "gradient_batch"] = "batch"
+    ) -> Iterator[T]:
+        """Do ``work`` on slices of ``range(count)``, and halve that batch size for good whenever memory runs out."""
         done = 0
         while done < count:
             part = slice(done, min(count, done + getattr(self, size)))
@@ -122,46 +157,21 @@ class Backbone:
             done = part.stop
             yield result
 
-    def features(self, images: np.ndarray) -> np.ndarray:
-        """N×F for normalised N×C×H×W images."""
-        last = len(self.stages)
 
-        def work(part: slice) -> Tensor:
-            return self.run(self.own_values(torch.tensor(images[part], device=self.device)), 0, {last})[last]
+def once_per_shape(find: Callable[[Backbone, Tensor], T]) -> Callable[[Backbone, Tensor], T]:
+    """Remember what a function finds out about a backbone, which depends on the image only by its shape."""
+    known: WeakKeyDictionary[Backbone, dict[torch.Size, T]] = WeakKeyDictionary()
 
-        return self.fetch([torch.cat(list(self.in_batches(len(images), work)))])[0]
+    @wraps(find)
+    def remembered(backbone: Backbone, x: Tensor) -> T:
+        by_shape = known.setdefault(backbone, {})
+        if x.shape not in by_shape:
+            by_shape[x.shape] = find(backbone, x)
+        return by_shape[x.shape]
 
-    def batches(self, items: Iterable[T]) -> Iterator[list[T]]:
-        """One at a time, since a large image of many bands is tens of megabytes."""
-        waiting = iter(items)
-        while batch := list(islice(waiting, self.batch)):
-            yield batch
-
-    def features_of_each(self, images: Iterable[np.ndarray], watch: Callable[[], None]) -> np.ndarray:
-        """With NaN where the model fails. ``watch`` is called before each batch."""
-        rows = []
-        for batch in self.batches(images):
-            watch()
-            rows.append(self.features_where_possible(np.stack(batch))[0])
-        return np.concatenate(rows) if rows else np.empty((0, 0))
-
-    def features_where_possible(self, images: np.ndarray) -> tuple[np.ndarray, dict[int, str]]:
-        """With NaN for each image that the model fails on, and by its index what went wrong."""
-        errors: dict[int, str] = {}
-        try:
-            rows = self.features(images)
-        except Exception:  # anyone's code
-            rows = np.full((len(images), self.features(noise(images.shape[1:])).shape[1]), np.nan, np.float32)
-            for index in range(len(images)):
-                try:
-                    rows[index] = self.features(images[index : index + 1])[0]
-                except Exception as error:
-                    errors[index] = brief(error)
-        bad = np.flatnonzero(~np.isfinite(rows).all(axis=1))
-        rows[bad] = np.nan
-        return rows, {int(index): errors.get(int(index), "its output is not finite") for index in bad}
+    return remembered
 
 
 def noise(shape: Sequence[int], count: int = 1) -> np.ndarray:
-    """Images to try a model on. Some models fail on a blank one."""
+    """Return images to try a model on. Some models fail on a blank one."""
     return np.random.default_rng(0).standard_normal((count, *shape), dtype=np.float32)

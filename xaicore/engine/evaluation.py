@@ -1,10 +1,11 @@
-"""One image under one classifier: its maps and scores for every seed, method and metric."""
+"""One image under one network: its maps and scores for every seed, method and metric."""
 
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -12,21 +13,29 @@ from torch import Tensor
 
 from xaicore import catalog
 from xaicore.config import Settings
-from xaicore.engine import jobs, masks, methods, metrics, randomise
+from xaicore.engine import jobs, methods, metrics, randomise
 from xaicore.engine.explanation import Explanation
 from xaicore.engine.forward_cache import ForwardCache
 from xaicore.engine.metrics.map_under_test import MapUnderTest
 from xaicore.engine.network import Network
+from xaicore.engine.rows import map_row, score_rows
+from xaicore.engine.target import Target
 from xaicore.engine.target_output import TargetOutput
-from xaicore.errors import NotApplicable, brief
+from xaicore.errors import NotApplicable, UserError
 from xaicore.identity.seeds import seed_for
-from xaicore.records import Cell, MapRow, ResultRows, Score, ScoreRow
+from xaicore.records import Cell, MapRow, ResultRows, Score
+
+
+class _Question(NamedTuple):
+    head: int
+    target: Target
 
 
 class ImageEvaluation:
-    """``key`` is what the draws are keyed by: the image, or in the Python API the caller's seed.
+    """There is one question for each head, numbered by its seed, about the class that it predicts.
 
-    There is a question for each head, about the class that it predicts, unless ``targets`` are asked of the first.
+    If ``targets`` are given, the questions are those, numbered from 0, and all go to the first head. ``key`` is what
+    the random draws are keyed by: the image, or in the Python API the caller's seed.
     """
 
     def __init__(
@@ -35,43 +44,58 @@ class ImageEvaluation:
         image: ForwardCache,
         key: str | int,
         settings: Settings,
+        *,
         region: np.ndarray | None = None,
-        targets: Sequence[int] = (),
+        targets: Sequence[Target] = (),
         baselines: Sequence[Tensor] = (),
     ) -> None:
-        self.baselines, self._output = baselines, partial(TargetOutput, baselines=baselines)
-        self.network, self.image, self.key, self.settings, self.region = network, image, key, settings, region
-        heads = {head.seed: at for at, head in enumerate(network.heads)}
-        self.whole = [
-            TargetOutput(image, network, at, 0).logits(masks.plain(True), exact=True)[0] for at in heads.values()
-        ]
-        self.questions = {number: (0, target) for number, target in enumerate(targets)} or {
-            seed: (at, int(self.whole[at].argmax())) for seed, at in heads.items()
-        }
-        """By seed, or by the target's place: the head and the class."""
+        self.network = network
+        self.image = image
+        self.key = key
+        self.settings = settings
+        self.region = region
+        self.baselines = baselines
+        self._whole = np.asarray(image.whole(replace(network, half=False)), np.float64)
+        if not np.isfinite(self._whole).all():
+            raise UserError("The model's output is not finite for this image.")
+        if targets:
+            self._questions = {number: _Question(0, target) for number, target in enumerate(targets)}
+        else:
+            predicted = [Target(int(logits.argmax())) for logits in self._whole]
+            self._questions = {head.seed: _Question(at, predicted[at]) for at, head in enumerate(network.heads)}
 
     def output(self, question: int, watched: bool = False) -> TargetOutput:
-        return self._output(self.image, self.network, *self.questions[question], watched)
+        head, target = self._questions[question]
+        return TargetOutput(self.image, self.network, target, head=head, watched=watched, baselines=self.baselines)
 
-    def _draws(self, method: str, repeat: int) -> int:
-        return self.key if isinstance(self.key, int) and not repeat else seed_for(self.key, method, repeat)
+    def probability(self, question: int) -> float:
+        """Return the target's probability on the untouched image."""
+        head, target = self._questions[question]
+        return float(softmax(target.logits(self._whole[head]))[target.column])
+
+    def _seed(self, method: str, repeat: int) -> int:
+        if isinstance(self.key, int) and repeat == 0:
+            return self.key
+        return seed_for(self.key, method, repeat)
 
     def steps(self, method: str, question: int, watched: bool = True) -> Iterator[Explanation]:
-        """Ever sharper explanations; the last is the method's answer."""
-        output, settings, draws = self.output(question, watched), self.settings.get(method, {}), self._draws(method, 0)
-        chance = float(softmax(self.whole[output.head])[output.target])
-        elapsed, resumed = 0.0, time.perf_counter()
-        for step in methods.steps(method, output, settings, draws):
+        """Give ever sharper explanations, of which the last is the method's answer."""
+        output = self.output(question, watched)
+        settings = self.settings.get(method, {})
+        seed = self._seed(method, repeat=0)
+        elapsed = 0.0
+        resumed = time.perf_counter()
+        for step in methods.steps(method, output, settings, seed):
             elapsed += time.perf_counter() - resumed
             yield Explanation(
                 **vars(step),
                 method=method,
-                target=output.target,
+                target=output.target.index,
                 model_calls=output.calls,
                 seconds=output.seconds(elapsed),
-                seed=draws,
+                seed=seed,
                 settings=settings,
-                probability=chance,
+                probability=self.probability(question),
                 baselines=self.baselines,
             )
             resumed = time.perf_counter()
@@ -79,90 +103,84 @@ class ImageEvaluation:
     def explain(self, method: str, question: int) -> Explanation:
         return deque(self.steps(method, question, watched=False), maxlen=1)[0]
 
-    def _again(self, method: str, output: TargetOutput, repeat: int) -> np.ndarray:
-        made = methods.steps(method, output, self.settings.get(method, {}), self._draws(method, repeat))
-        return deque(made, maxlen=1)[0].map
+    def under_test(self, method: str, question: int, values: np.ndarray) -> MapUnderTest:
+        """Return a map as the metrics take it."""
+        return MapUnderTest(
+            output=self.output(question),
+            map=np.asarray(values, np.float64),
+            key=self.key,
+            region=self.region,
+            with_noise=partial(self._with_noise, method, question),
+            with_random_weights=partial(self._with_random_weights, method, question),
+        )
+
+    def _map_again(self, method: str, output: TargetOutput, repeat: int) -> np.ndarray:
+        steps = methods.steps(method, output, self.settings.get(method, {}), self._seed(method, repeat))
+        return deque(steps, maxlen=1)[0].map
 
     def _with_noise(self, method: str, question: int, noisy: ForwardCache, repeat: int) -> np.ndarray:
-        return self._again(method, self._output(noisy, self.network, *self.questions[question]), repeat)
+        head, target = self._questions[question]
+        output = TargetOutput(noisy, self.network, target, head=head, baselines=self.baselines)
+        return self._map_again(method, output, repeat)
 
-    def _under(self, method: str, copy: Network, question: int) -> tuple[np.ndarray, bool]:
-        """The map, and whether the answer has moved. Seeds that meet the same random head share it."""
-        at, target = self.questions[question]
-        output = self._output(self.image, copy, min(at, len(copy.heads) - 1), target)
+    def _under_copy(self, method: str, question: int, copy: Network) -> tuple[np.ndarray, bool]:
+        """Return the map under a randomised copy, and whether the answer has moved."""
+        head, target = self._questions[question]
+        head = min(head, len(copy.heads) - 1)  # seeds that meet the same random head share the map
+        output = TargetOutput(self.image, copy, target, head=head, baselines=self.baselines)
 
         def work() -> tuple[np.ndarray, bool]:
-            return self._again(method, output, 0), not np.allclose(
-                output.whole(), self.output(question).whole(), 1e-6, 0
-            )
+            values = self._map_again(method, output, repeat=0)
+            return values, not np.allclose(output.whole(), self.output(question).whole(), rtol=1e-6, atol=0)
 
-        kept = randomise.are_kept(self.settings["randomization"])
-        return self.image.once(("randomised", method, copy, output.head, target), work) if kept else work()
+        if randomise.are_kept(self.settings["randomization"]):
+            return self.image.once(("randomised", method, copy, head, target), work)
+        return work()
 
     def _with_random_weights(self, method: str, question: int) -> list[np.ndarray]:
+        settings = self.settings["randomization"]
         depths = []
-        for copies in randomise.scrambled(self.network, self.image.x, self.settings["randomization"]):
-            depths += jobs.each(partial(self._under, method, question=question), copies)
-            if not randomise.are_kept(self.settings["randomization"]):
+        for copies in randomise.scrambled(self.network, self.image.x, settings):
+            depths += jobs.each(partial(self._under_copy, method, question), copies)
+            if not randomise.are_kept(settings):
                 self.image.forget_networks(copies)
         if depths and not any(moved for _, moved in depths):
             raise NotApplicable("Random weights leave the model's answer as it was, so its real ones are out of reach.")
         return [values for values, _ in depths]
 
-    def under_test(self, method: str, question: int, values: np.ndarray) -> MapUnderTest:
-        again = partial(self._with_noise, method, question), partial(self._with_random_weights, method, question)
-        return MapUnderTest(self.output(question), np.asarray(values, np.float64), self.key, self.region, *again)
-
     def compute(self, cells: Sequence[Cell], keep: Callable[[ResultRows], None]) -> None:
-        """The cheap cells at once, then the costly ones method by method. A failure becomes a row."""
-        pairs = list(dict.fromkeys((cell.method, cell.seed) for cell in cells))
-        # A method that asks about the same copies under any weights does so now, when the original sees them too.
-        early = [
-            partial(self._with_random_weights, cell.method, cell.seed)
-            for cell in cells
-            if cell.metric == "randomization"
-            and catalog.method(cell.method).shared
-            and randomise.are_kept(self.settings[cell.metric])
-        ]
-        works: list[Callable[[], Any]] = [*(partial(self.explain, *pair) for pair in pairs), *early]
-        made = dict(zip(pairs, jobs.together(works), strict=False))
-        tested = {
-            pair: one if isinstance(one, Exception) else self.under_test(*pair, one.map) for pair, one in made.items()
-        }
-        groups: dict[str | None, list[Cell]] = {None: []}
-        for cell in sorted(cells, key=lambda cell: not catalog.method(cell.method).shared):
-            groups.setdefault(cell.method if catalog.metric(cell.metric).costly else None, []).append(cell)
+        """Compute the cheap cells at once, and then the costly ones method by method. A failure becomes a row."""
+        explanations = self._explain_all(cells)
+        tested: dict[tuple[str, int], MapUnderTest | Exception] = {}
+        for (method, seed), made in explanations.items():
+            tested[method, seed] = made if isinstance(made, Exception) else self.under_test(method, seed, made.map)
 
         def score(cell: Cell) -> Score:
             return metrics.score(cell.metric, jobs.value(tested[cell.method, cell.seed]), self.settings[cell.metric])
 
-        for method, group in groups.items():
-            scores = zip(group, jobs.together([partial(score, cell) for cell in group]), strict=True)
-            maps = [] if method else [self._map_row(*pair, one) for pair, one in made.items()]
-            keep(ResultRows(maps, [row for cell, outcome in scores for row in score_rows(cell, outcome)]))
+        def keep_scores(group: list[Cell], maps: list[MapRow]) -> None:
+            outcomes = jobs.together([partial(score, cell) for cell in group])
+            rows = [row for cell, outcome in zip(group, outcomes, strict=True) for row in score_rows(cell, outcome)]
+            keep(ResultRows(maps=maps, scores=rows))
+
+        ordered = sorted(cells, key=lambda cell: not catalog.method(cell.method).shared)
+        costly = [cell for cell in ordered if catalog.metric(cell.metric).costly]
+        maps = [self.map_row(method, seed, made) for (method, seed), made in explanations.items()]
+        keep_scores([cell for cell in ordered if not catalog.metric(cell.metric).costly], maps)
+        for method in dict.fromkeys(cell.method for cell in costly):
+            keep_scores([cell for cell in costly if cell.method == method], maps=[])
             self.image.forget("randomised", method)
 
-    def _map_row(self, method: str, seed: int, found: Explanation | Exception) -> MapRow:
-        at, target = self.questions[seed]
-        start = (seed, method, target, float(softmax(self.whole[at])[target]))
-        if isinstance(found, Exception):
-            return MapRow(*start, None, note=_reason(found))
-        return MapRow(*start, found.map, found.bands, found.seconds, found.model_calls, found.note)
+    def _explain_all(self, cells: Sequence[Cell]) -> dict[tuple[str, int], Explanation | Exception]:
+        pairs = list(dict.fromkeys((cell.method, cell.seed) for cell in cells))
+        works: list[Callable[[], Any]] = [partial(self.explain, method, seed) for method, seed in pairs]
+        for cell in cells:
+            # A method that asks about the same copies under any weights does so now, when the original sees them too.
+            same_copies = cell.metric == "randomization" and catalog.method(cell.method).shared
+            if same_copies and randomise.are_kept(self.settings[cell.metric]):
+                works.append(partial(self._with_random_weights, cell.method, cell.seed))
+        return dict(zip(pairs, jobs.together(works), strict=False))
 
-
-def _reason(error: Exception) -> str:
-    return str(error) if isinstance(error, NotApplicable) else f"Failed: {brief(error)}"
-
-
-def score_rows(cell: Cell, outcome: Score | Exception) -> Iterator[ScoreRow]:
-    failed = isinstance(outcome, Exception) and not isinstance(outcome, NotApplicable)
-    score = Score(None, _reason(outcome)) if isinstance(outcome, Exception) else outcome
-    yield ScoreRow(*cell, score.value, score.reason, failed)
-    for name in catalog.metric(cell.metric).parts:
-        part = score.parts.get(name, score if score.value is None else None)
-        if part:
-            yield ScoreRow(cell.seed, cell.method, name, part.value, part.reason, failed)
-
-
-def failed_rows(cells: Sequence[Cell], error: Exception) -> ResultRows:
-    return ResultRows([], [row for cell in cells for row in score_rows(cell, error)])
+    def map_row(self, method: str, seed: int, outcome: Explanation | Exception) -> MapRow:
+        """Return a map, or the reason why there is none, as it is stored."""
+        return map_row(method, seed, self._questions[seed].target.index, self.probability(seed), outcome)

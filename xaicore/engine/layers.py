@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from xaicore.engine.backbone import Backbone
+from xaicore.engine.backbone import Backbone, once_per_shape
 from xaicore.errors import NotApplicable, unknown
+from xaicore.sizes import Size
 
 # A transformer's last block gives a zero map, since only its class token is read; its input does not.
 _BEFORE_ATTENTION = ("norm1", "ln_1", "layernorm_before")
@@ -21,13 +22,15 @@ OWN_PREFIX = "model."
 _MOST_PREFIX_TOKENS = 16
 
 
-class _Layer(NamedTuple):
+class SpatialLayer(NamedTuple):
     name: str
     channels: int
-    grid: tuple[int, ...]
+    grid: Size
     tokens: bool
     planar: bool
     """Its output has the image's two sides as dimensions."""
+    batch_axis: int
+    """It is 1 in torch's own transformers, which put the batch second."""
 
 
 def _halved(grid: tuple[int, ...]) -> set[tuple[int, ...]]:
@@ -66,27 +69,28 @@ class Layout:
         return spans if all(abs(a - b) < cell for a, b in zip(spans, self.shape, strict=True)) else self.shape
 
 
+@once_per_shape
 def layout(backbone: Backbone, x: Tensor) -> Layout:
-    if "layout" not in backbone.memo:
-        seen: list[tuple[nn.Conv2d, torch.Size, torch.Size]] = []
+    """Find how the model divides an image of that shape, from its convolutions."""
+    seen: list[tuple[nn.Conv2d, torch.Size, torch.Size]] = []
 
-        def note(module: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
-            seen.append((module, inputs[0].shape[-2:], output.shape[-2:]))
+    def note(module: Any, inputs: tuple[Tensor, ...], output: Tensor) -> None:
+        seen.append((module, inputs[0].shape[-2:], output.shape[-2:]))
 
-        with backbone.working(1), torch.no_grad(), ExitStack() as hooks:
-            for module in (module for module in backbone.module.modules() if isinstance(module, nn.Conv2d)):
-                hooks.enter_context(module.register_forward_hook(note))
-            backbone.module(x[None].clone())
-        found = Layout((x.shape[1], x.shape[2]), tuple(dict.fromkeys(tuple(grid) for *_, grid in seen)))
-        for first, given, _ in seen[:1]:
-            side, resized = (
-                first.stride[0],
-                any(not 0 <= a - b < first.stride[0] for a, b in zip(given, x.shape[1:], strict=True)),
-            )
-            if side > 1 and (*first.kernel_size, *first.stride, *first.padding) == (side,) * 4 + (0, 0) and not resized:
-                found = replace(found, patch=side, drops=side * any(length % side for length in given))
-        backbone.memo["layout"] = found
-    return backbone.memo["layout"]
+    convolutions = [module for module in backbone.module.modules() if isinstance(module, nn.Conv2d)]
+    backbone.trace(x, (module.register_forward_hook(note) for module in convolutions))
+    grids = tuple(dict.fromkeys(tuple(grid) for *_, grid in seen))
+    found = Layout(shape=(x.shape[1], x.shape[2]), grids=grids)
+    if not seen:
+        return found
+    first, given, _ = seen[0]
+    side = first.stride[0]
+    cuts_patches = side > 1 and first.kernel_size == first.stride == (side, side) and tuple(first.padding) == (0, 0)
+    resized = any(not 0 <= fed - length < side for fed, length in zip(given, x.shape[1:], strict=True))
+    if not cuts_patches or resized:
+        return found
+    leaves_pixels_over = any(length % side for length in given)
+    return replace(found, patch=side, drops=side if leaves_pixels_over else 0)
 
 
 def as_grid(output: Tensor, divided: Layout) -> Tensor | None:
@@ -113,38 +117,45 @@ def as_grid(output: Tensor, divided: Layout) -> Tensor | None:
     return values if values[0].numel() > 1 else None
 
 
-def _trace(backbone: Backbone, x: Tensor) -> list[_Layer]:
-    """Each module that runs once and gives a grid, in finishing order."""
+def _trace(backbone: Backbone, x: Tensor) -> list[SpatialLayer]:
+    """Return each module that runs once and gives a grid, in the order in which they finish."""
+    divided = layout(backbone, x)
     calls: Counter[str] = Counter()
-    grids: list[tuple[str, int, tuple[int, ...]]] = []
+    layers: list[SpatialLayer] = []
     take_tokens: set[str] = set()
-    learned, divided = False, layout(backbone, x)
+    past_weights = False
 
     def note(name: str, module: nn.Module, inputs: tuple[object, ...], output: object) -> None:
-        nonlocal learned
+        nonlocal past_weights
         calls[name] += 1
-        learned = learned or next(module.parameters(), None) is not None
+        past_weights = past_weights or next(module.parameters(), None) is not None
         if inputs and isinstance(inputs[0], Tensor) and inputs[0].ndim == 3:
             take_tokens.add(f"{name}.")
-        if learned and isinstance(output, Tensor) and output.ndim in (3, 4):
-            backbone.memo["batch second", name] = output.ndim == 3 and output.shape[1] == 1
-            grid = as_grid(output, divided)
-            grids.extend([] if grid is None else [(name, output.ndim, tuple(grid.shape))])
+        if not past_weights or not isinstance(output, Tensor) or output.ndim not in (3, 4):
+            return
+        grid = as_grid(output, divided)
+        if grid is not None:
+            layer = SpatialLayer(
+                name=name,
+                channels=len(grid),
+                grid=Size(*grid.shape[1:]),
+                tokens=output.ndim == 3,
+                planar=output.ndim == 4,
+                batch_axis=1 if output.ndim == 3 and output.shape[1] == 1 else 0,
+            )
+            layers.append(layer)
 
-    with backbone.working(1), torch.no_grad(), ExitStack() as hooks:
-        for name, module in backbone.module.named_modules():
-            if not isinstance(module, torch.jit.ScriptModule):  # takes no hooks
-                hooks.enter_context(module.register_forward_hook(partial(note, name)))
-        backbone.module(x[None].clone())
+    hooks = (module.register_forward_hook(partial(note, name)) for name, module in backbone.hookable_modules())
+    backbone.trace(x, hooks)
     # Within a module that works on tokens, four dimensions are attention's heads, not the image's sides.
     return [
-        _Layer(name, size[0], size[1:], dimensions == 3, dimensions == 4 and not name.startswith(tuple(take_tokens)))
-        for name, dimensions, size in grids
-        if calls[name] == 1
+        layer._replace(planar=False) if layer.name.startswith(tuple(take_tokens)) else layer
+        for layer in layers
+        if calls[layer.name] == 1
     ]
 
 
-def _heeded(backbone: Backbone, x: Tensor, layers: Sequence[_Layer]) -> dict[_Layer, bool]:
+def _heeded(backbone: Backbone, x: Tensor, layers: Sequence[SpatialLayer]) -> dict[SpatialLayer, bool]:
     """Those whose cells still have a bearing on the output, and whether that is only by their mean.
 
     There are none if the model gives no gradients.
@@ -161,15 +172,15 @@ def _heeded(backbone: Backbone, x: Tensor, layers: Sequence[_Layer]) -> dict[_La
             output.register_hook(partial(note, name))
 
     image = x[None].clone().requires_grad_()
-    with backbone.working(1), torch.enable_grad(), ExitStack() as hooks, suppress(RuntimeError):
-        for layer in layers:
-            module = backbone.module.get_submodule(layer.name)
-            hooks.enter_context(module.register_forward_hook(partial(watch, layer.name)))
-        torch.autograd.grad(backbone.module(image.clone()).max(), image)
+    hooks = (
+        backbone.module.get_submodule(layer.name).register_forward_hook(partial(watch, layer.name)) for layer in layers
+    )
+    with backbone.working(1), torch.enable_grad(), suppress(RuntimeError):
+        torch.autograd.grad(backbone.run_whole(image.clone(), hooks).max(), image)
     return {layer: averaged[layer.name] for layer in layers if layer.name in averaged}
 
 
-def _of_patches(layers: Sequence[_Layer]) -> list[_Layer]:
+def _of_patches(layers: Sequence[SpatialLayer]) -> list[SpatialLayer]:
     """Those whose tokens are the cells of the first one's grid, or of that grid halved.
 
     Learned queries and flattened channels look like tokens too, but have no place in the image.
@@ -186,7 +197,7 @@ def _of_patches(layers: Sequence[_Layer]) -> list[_Layer]:
     return [layer for layer in tokens if layer.grid in halved]
 
 
-def _choose(backbone: Backbone, x: Tensor, traced: list[_Layer]) -> _Layer | None:
+def _choose(backbone: Backbone, x: Tensor, traced: list[SpatialLayer]) -> SpatialLayer | None:
     """The last planar layer, unless tokens carry the layout on from there."""
     rest = traced[max((at for at, layer in enumerate(traced) if layer.planar), default=0) :]
     planar = [layer for layer in rest if layer.planar]
@@ -208,12 +219,15 @@ def _choose(backbone: Backbone, x: Tensor, traced: list[_Layer]) -> _Layer | Non
     return next(layers[-1] for layers in preferred if layers)
 
 
-def spatial_layer(backbone: Backbone, x: Tensor, name: str | None = None) -> tuple[str, tuple[int, ...]]:
-    """The name and the grid of the layer that the user named, or of the one that suits."""
-    if "spatial" not in backbone.memo:
-        traced = _trace(backbone, x)
-        backbone.memo["spatial"] = traced, _choose(backbone, x, traced)
-    traced, layer = backbone.memo["spatial"]
+@once_per_shape
+def _traced_and_chosen(backbone: Backbone, x: Tensor) -> tuple[list[SpatialLayer], SpatialLayer | None]:
+    traced = _trace(backbone, x)
+    return traced, _choose(backbone, x, traced)
+
+
+def spatial_layer(backbone: Backbone, x: Tensor, name: str | None = None) -> SpatialLayer:
+    """Return the layer that the user named, or else the one that suits a CAM."""
+    traced, layer = _traced_and_chosen(backbone, x)
     if name:
         named = {each.name.removeprefix(OWN_PREFIX): each for each in traced}
         if name not in named:
@@ -223,4 +237,4 @@ def spatial_layer(backbone: Backbone, x: Tensor, name: str | None = None) -> tup
         raise NotApplicable(
             "No layer of the model was found that keeps the image's layout. If it has one, name it with --layer."
         )
-    return layer.name, layer.grid
+    return layer

@@ -1,4 +1,4 @@
-"""What a method is asked to explain: one logit of one classifier at one image."""
+"""What a method is asked to explain: one target of one network at one image."""
 
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -13,10 +13,14 @@ from torch import Tensor, nn
 from xaicore.data.regions import superpixels
 from xaicore.engine import batcher, jobs, masks
 from xaicore.engine.forward_cache import ForwardCache
-from xaicore.engine.network import Network, stacked
+from xaicore.engine.layers import SpatialLayer
+from xaicore.engine.network import Network
+from xaicore.engine.target import Target
 from xaicore.errors import UserError
+from xaicore.sizes import Size
 
 _SLIC_COPIES = 10
+"""How many copies of an image SLIC holds at its peak."""
 
 
 class _Logit(torch.autograd.Function):
@@ -34,43 +38,52 @@ class _Logit(torch.autograd.Function):
 
 
 class TargetOutput:
-    """It counts the calls and the time that the method would have needed alone, without shared passes."""
+    """A method's view of the model. It counts the calls and the time that the method would have needed alone."""
 
     def __init__(
         self,
         image: ForwardCache,
         network: Network,
-        head: int,
-        target: int,
+        target: Target,
+        *,
+        head: int = 0,
         watched: bool = False,
         baselines: Sequence[Tensor] = (),
     ) -> None:
-        self.image, self.network, self.head, self.target, self.x = image, network, head, target, image.x
-        self.shape = (image.x.shape[1], image.x.shape[2])
+        self.image = image
+        self.network = network
+        self.target = target
+        self.head = head
+        """The place of the head among the network's."""
         self.watched = watched
         """Someone looks at the map while it sharpens."""
         self.baselines = baselines
         """Other real images, each as ``x`` is."""
-        self._asked: dict[Hashable, float] = {}
+        self.x = image.x
+        self.shape = Size(image.x.shape[1], image.x.shape[2])
+        self.column = target.column
+        """The column of ``logits`` that is explained."""
+        self._masked_seconds: dict[Hashable, float] = {}
         self._other_calls = 0
         self._correction = 0.0
 
     @property
     def calls(self) -> int:
-        return len(self._asked) + self._other_calls
+        return len(self._masked_seconds) + self._other_calls
 
     def seconds(self, elapsed: float) -> float:
-        """``elapsed``, with the time spent waiting replaced by what the answers first took."""
-        return elapsed + self._correction + sum(self._asked.values())
+        """Return ``elapsed``, with the time spent waiting replaced by what the answers first took."""
+        return elapsed + self._correction + sum(self._masked_seconds.values())
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
+        """Leave the time that passes within this out of the method's own."""
         started = time.perf_counter()
         yield
         self._correction -= time.perf_counter() - started
 
     def superpixels(self, count: int) -> masks.Shared:
-        """They depend on the image alone, and are found on a thread, beside those of other images."""
+        """Return about so many SLIC segments. They are found once for an image, on a thread."""
         image = self.image.array
 
         def timed() -> tuple[masks.Shared, float]:
@@ -82,25 +95,44 @@ class TargetOutput:
                 return jobs.on_a_thread(timed)
 
         with self.waiting():
-            made, seconds = self.image.once(("slic", count), in_turn)
+            labels, seconds = self.image.once(("slic", count), in_turn)
         self._correction += seconds
-        return made
+        return labels
 
     def logits(self, copies: masks.Masks, exact: bool = False) -> np.ndarray:
-        """N×classes. ``exact`` asks in full precision, whatever the network's is."""
+        """Return each copy's competing logits. ``exact`` asks in full precision, whatever the network's is."""
+        network = replace(self.network, half=False) if exact else self.network
         with self.waiting():
-            answers = self.image.logits(replace(self.network, half=False) if exact else self.network, copies)
-        self._asked.update((key, seconds) for key, (_, seconds) in answers)
-        logits = np.array([logits[self.head] for _, (logits, _) in answers], np.float64)
-        if not np.isfinite(logits).all():
+            answers = self.image.logits(network, copies)
+        self._masked_seconds.update((key, seconds) for key, (_, seconds) in answers)
+        outputs = np.array([logits[self.head] for _, (logits, _) in answers], np.float64)
+        if not np.isfinite(outputs).all():
             raise UserError("The model's output is not finite for this image, or for a masked copy of it.")
-        return logits
+        return self.target.logits(outputs)
+
+    def values(self, copies: masks.Masks, exact: bool = False) -> np.ndarray:
+        """Return the explained number for each copy."""
+        return self.logits(copies, exact)[:, self.column]
 
     def whole(self) -> np.ndarray:
+        """Return the competing logits of the untouched image."""
         return self.logits(masks.plain(True))[0]
 
-    def blank(self, fill: masks.Fill = None) -> np.ndarray:
-        return self.logits(masks.plain(False, fill))[0]
+    def blank(self) -> np.ndarray:
+        """Return the competing logits of the blank image."""
+        return self.logits(masks.plain(False))[0]
+
+    def differentiable(self, inputs: Tensor) -> Tensor:
+        """Return the explained number at N×C×H×W inputs. This is the forward function for Captum's methods."""
+        question = batcher.Gradient(
+            network=self.network, x=inputs, watch=self.image.watch, head=self.head, target=self.target, image=self.image
+        )
+        slope = self._counted(lambda: jobs.ask(question))
+        return _Logit.apply(inputs, self.target.value(slope.logits[:, self.head]), slope.gradients)
+
+    def at_layer(self, layer: SpatialLayer) -> batcher.Slope:
+        """Return a layer's activations for the untouched image, and the target's gradients there."""
+        return self._counted(lambda: self.image.at_layer(self.network, layer, self.head, self.target))
 
     def _counted(self, ask: Callable[[], batcher.Slope]) -> batcher.Slope:
         with self.waiting():
@@ -109,41 +141,41 @@ class TargetOutput:
         self._other_calls += len(slope.logits)
         return slope
 
-    def differentiable(self, inputs: Tensor) -> Tensor:
-        """The logit at N×C×H×W inputs: the forward function for Captum's gradient methods."""
-        question = batcher.Gradient(self.network, inputs, self.image.watch, self.head, self.target, self.image)
-        slope = self._counted(lambda: jobs.ask(question))
-        return _Logit.apply(inputs, slope.logits[:, self.head, self.target], slope.gradients)
-
-    def at_layer(self, layer: str) -> batcher.Slope:
-        return self._counted(lambda: at_layer(self.image, self.network, layer, self.head, self.target))
-
     @contextmanager
-    def model(self) -> Iterator[nn.Module]:
-        """The classifier as a plain module, for methods that look inside it. They must ask nothing else meanwhile."""
-        backbone, head = self.network.backbone, self.network.heads[self.head]
-        model = backbone.module
-        if head.weight is not None:
-            linear = nn.Linear(head.weight.shape[1], len(head.weight), device="meta")
-            parts = stacked((head,), self.x.device, self.x.dtype)
-            linear.weight, linear.bias = (nn.Parameter(part.clone(), requires_grad=False) for part in parts)
-            model = nn.Sequential(model, linear).eval()
+    def model(self, module: nn.Module | None = None) -> Iterator[nn.Module]:
+        """Give a plain module that returns the competing logits, for a method that looks inside the model.
 
-        def count(module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        The method must ask nothing else meanwhile. ``module`` stands in for the backbone's own.
+        """
+        backbone = self.network.backbone
+        module = backbone.module if module is None else module
+
+        def count(module: nn.Module, inputs: tuple[Tensor, ...], named: dict[str, Tensor]) -> None:
             self.image.watch()
-            self._other_calls += len(inputs[0])
-            backbone.meter.passes += len(inputs[0])
+            images = len(inputs[0] if inputs else next(iter(named.values())))
+            self._other_calls += images
+            backbone.meter.passes += images
 
-        with backbone.working(0), backbone.module.register_forward_pre_hook(count), torch.enable_grad():
-            yield model
+        last_layers = self._last_layers()
+        whole = nn.Sequential(module, *last_layers).eval() if last_layers else module
+        with backbone.working(0), module.register_forward_pre_hook(count, with_kwargs=True), torch.enable_grad():
+            yield whole
 
+    def _last_layers(self) -> list[nn.Linear]:
+        """Return the head and the target's readout, where there are any, as new modules."""
+        head = self.network.heads[self.head]
+        layers = []
+        if head.weight is not None and head.bias is not None:
+            layers.append(self._linear(head.weight, head.bias))
+        if self.target.has_readout:
+            with self.waiting():
+                outputs = self.image.whole(replace(self.network, half=False)).shape[1]
+            readout = self.target.readout(outputs)
+            layers.append(self._linear(readout, np.zeros(len(readout))))
+        return layers
 
-def at_layer(image: ForwardCache, network: Network, layer: str, head: int, target: int | None) -> batcher.Slope:
-    """Without a target it is the predicted class's, and the same pass answers for the whole image."""
-    question = batcher.Gradient(network, image.x[None], image.watch, head, target, image, layer)
-    slope = image.once(("layer", network, layer, head, target), lambda: jobs.ask(question))
-    if target is None:
-        logits = slope.logits[0].cpu().numpy()
-        image.answers.setdefault(network, {})[masks.WHOLE] = logits, 0.0
-        image.once(("layer", network, layer, head, int(logits[head].argmax())), lambda: slope)
-    return slope
+    def _linear(self, weight: np.ndarray, bias: np.ndarray) -> nn.Linear:
+        layer = nn.Linear(weight.shape[1], len(weight), device="meta")
+        layer.weight = nn.Parameter(self.x.new_tensor(weight), requires_grad=False)
+        layer.bias = nn.Parameter(self.x.new_tensor(bias), requires_grad=False)
+        return layer

@@ -1,1 +1,1 @@
-"""Work that runs a model while someone waits: the live page, the LIME explorer, and their commands."""
+"""Work that runs a model while someone waits: the live page, a reader's own box, and `xaibench explain`."""

@@ -69,10 +69,10 @@ class Job:
         try:
             self.watch()
             self._work(self)
-        except Stopped:
-            self._stop.set()
         except UserError as error:
             self.error = str(error)
+        except Stopped:
+            self._stop.set()
         except Exception as error:
             logging.getLogger(__name__).exception("A job failed")
             self.error = f"This could not be computed ({brief(error)})."

@@ -8,12 +8,12 @@ import numpy as np
 from xaicore.audit.cues import Cue, Picture, Piece, everywhere
 from xaicore.audit.examiner import Examiner
 from xaicore.audit.trial import Trial
-from xaicore.data import previews
 from xaicore.data.pasting import box_mask
 from xaicore.data.smoothing import smoothed
 from xaicore.errors import UserError
 from xaicore.live import models
 from xaicore.records import Classifier, CueResult
+from xaicore.store import previews
 from xaicore.store.reader import Results
 
 _OWN, _HOSTS = 30, 72
@@ -29,7 +29,7 @@ def test(
         return [examiner.picture(sample) for sample in samples if sample.pixels is not None]
 
     (donor,) = pictures([image])
-    mask, mine = box_mask(box, len(donor.pixels))[..., None], results.image_names(classifier.id, donor.label)
+    mask, mine = box_mask(box, classifier.preprocessor.size)[..., None], results.image_names(classifier.id, donor.label)
     own, others = (
         pictures([name for name in mine if name != image][:_OWN]),
         pictures([name for name in names if name not in mine][:_HOSTS]),

@@ -20,14 +20,13 @@ from xaicore.engine.evaluation import ImageEvaluation
 from xaicore.engine.explanation import Explanation
 from xaicore.engine.forward_cache import ForwardCache
 from xaicore.engine.masks import Shared, Soft
-from xaicore.engine.network import Network
 from xaicore.engine.ordering import is_flat
-from xaicore.engine.target_output import TargetOutput
 from xaicore.errors import NotApplicable
 from xaicore.models.model import Model
-from xaicore.records import Progress, Score, silent
+from xaicore.progress import Progress, silent
+from xaicore.records import Score
 
-_AGREEMENT_GRID = 14
+_AGREEMENT_GRID = (14, 14)
 CONFIDENCE = ResponsibilitySettings.model_fields["confidence"].default
 
 
@@ -41,12 +40,15 @@ class SideBySide:
     """``explain`` runs in one thread while another reads what is there so far."""
 
     def __init__(self, model: Model, framed: np.ndarray, box: Sequence[float] | None = None) -> None:
-        """A ``box`` is blanked: left, top, right and bottom, in shares of the side."""
-        self.model, self.covered = model, None if box is None else box_mask(box, len(framed))
-        seen = framed if self.covered is None else overlay(framed, np.array(model.mean, np.float32), self.covered)
-        self.picture, self._image = drawing.picture(seen, model.look), ForwardCache(model.input(seen))
-        whole = TargetOutput(self._image, Network(model.backbone, model.heads[:1]), 0, 0).whole()
-        self.probabilities, self.predicted = model.probabilities(whole), int(whole.argmax())
+        """A ``box`` is blanked. It is its left, top, right and bottom, in shares of the width and the height."""
+        self.model = model
+        self.covered = None if box is None else box_mask(box, model.preprocessor.size)
+        seen = framed if self.covered is None else overlay(framed, model.preprocessor.blank, self.covered)
+        self.picture = drawing.picture(seen, model.preprocessor.display)
+        self._image = ForwardCache(model.input(seen))
+        (logits,) = model.predict([seen], on_failure=model.refuse)
+        self.probabilities = model.probabilities(logits)
+        self.predicted = int(logits.argmax())
         self.explanations: dict[Request, Explanation] = {}
         self.finished: set[Request] = set()
         self.refusals: dict[Request, str] = {}
@@ -55,8 +57,8 @@ class SideBySide:
 
     def _evaluation(self, request: Request, half: bool = False) -> ImageEvaluation:
         settings = config.resolve({"responsibility": {"confidence": request.confidence}}, preset="live")
-        network, target = self.model.asked_about(request.target, half)
-        return ImageEvaluation(network, self._image, 0, settings, targets=[target])
+        target = self.model.target(request.target)
+        return ImageEvaluation(self.model.first_network(half), self._image, 0, settings, targets=[target])
 
     def lacks(self, requests: Sequence[Request]) -> bool:
         return any(request not in self.faithfulness and request not in self.refusals for request in requests)
@@ -125,7 +127,7 @@ class SideBySide:
         def chances(keep: np.ndarray) -> np.ndarray:
             return softmax(output.logits(Soft(keep[None], fill=None if made.fill is None else Shared(made.fill)))[0])
 
-        whole, alone = self.probabilities[request.target], chances(made.mask)[output.target]
+        whole, alone = self.probabilities[request.target], chances(made.mask)[output.column]
         image = "the whole image" if self.covered is None else "the image as it is covered"
         if made.by_logit:
             half = f"{share(made.mask)} of this image holds half of the evidence for {name}"
@@ -164,7 +166,7 @@ class SideBySide:
             "probability": float(chances[self.predicted]),
             "top": [{"class": classes[i], "probability": float(chances[i])} for i in np.argsort(-chances)[:5]],
             "model": self.model.name,
-            "size": self.model.framing.size,
+            "size": self.model.preprocessor.size.option,
             "methods": methods,
         }
 

@@ -3,7 +3,7 @@
 import errno
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -20,12 +20,13 @@ from xaicore import catalog
 from xaicore.errors import UserError, brief, unknown
 from xaicore.models import checkpoints
 from xaicore.models.checkpoints import Checkpoint
-from xaicore.models.opened import Opened, label_names
-from xaicore.models.sizes import WrongSize
+from xaicore.models.opened import Opened, WrongSize, label_names
+from xaicore.sizes import Size
 
 # The hub's advice on tokens and its retries are noise beside our own message.
 logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
 
+_IMAGENET_SIZE = Size(224, 224)
 _OTHER_KINDS = (
     ", any timm name, a torchvision name with --checkpoint, hf-hub:owner/name, a saved model's file or folder, "
     "or package.module:function"
@@ -67,7 +68,18 @@ def downloading(name: str) -> Iterator[None]:
         raise
 
 
-def create(name: str, size: int | None, **options: Any) -> nn.Module:
+def _input_size(config: Mapping[str, Any]) -> Size:
+    return Size.of(config["input_size"][-2:])
+
+
+def _built_size(model: Any) -> Size | None:
+    """Return the size that a transformer was built for. Its configuration keeps that of the pretrained weights."""
+    embedding = getattr(model, "patch_embed", None)
+    size = getattr(embedding, "img_size", None)
+    return Size.of(size) if size and getattr(embedding, "strict_img_size", True) else None
+
+
+def create(name: str, size: Size | None, **options: Any) -> nn.Module:
     """``timm.create_model``, with ``size`` for the architectures that are built for one."""
     config = None
     try:
@@ -75,7 +87,7 @@ def create(name: str, size: int | None, **options: Any) -> nn.Module:
             if ":" in name:  # what it is built for is only known once it is here
                 model: Any = timm.create_model(name, **options)
                 config = model.pretrained_cfg
-                if not size or not config.get("fixed_input_size") or config["input_size"][-1] == size:
+                if not size or not config.get("fixed_input_size") or _input_size(config) == size:
                     return model.eval()
             else:
                 config = vars(timm.get_pretrained_cfg(name))
@@ -83,33 +95,35 @@ def create(name: str, size: int | None, **options: Any) -> nn.Module:
                     # Otherwise timm asks the hub on every load whether there is a newer one.
                     options["pretrained_cfg_overlay"] = {"file": file, "custom_load": False}
             if size and config["fixed_input_size"]:
-                options["img_size"] = size
+                options["img_size"] = size.height if size.is_square else tuple(size)
             return timm.create_model(name, **options).eval()
     except UserError:
         raise
     except Exception as error:
-        usual = config["input_size"][-1] if config and "img_size" in options else None
+        usual = _input_size(config) if config and "img_size" in options else None
         raise WrongSize(f"timm cannot build {name} ({brief(error)}).", usual) from error
 
 
 def stated_by_timm(model: Any, crops: bool, arguments: dict[str, Any] | None = None) -> Opened:
     """``arguments`` are those of timm's trainer."""
     config = timm.data.resolve_data_config(arguments, dict(model.pretrained_cfg))
-    size, mean = config["input_size"][-1], tuple(config["mean"])
+    size = _built_size(model) or _input_size(config)
+    mean = tuple(config["mean"])
+    kept_height, kept_width = (min(1, side / math.floor(side / config["crop_pct"])) for side in _input_size(config))
     return Opened(
         model,
-        size,
+        size=size,
         mean=mean,
         std=tuple(config["std"]),
         guessed=mean in (IMAGENET_DEFAULT_MEAN, IMAGENET_INCEPTION_MEAN),  # timm fills these in where none is given
         resize=config["interpolation"],
-        crop=min(1, size / math.floor(size / config["crop_pct"])) * crops,
+        crop=(kept_height, kept_width) if crops else 0,
         squeezed=config["crop_mode"] != "center",
         classes=label_names(model.pretrained_cfg.get("label_names")),
     )
 
 
-def stated_by_torchvision(model: nn.Module, size: int = 224) -> Opened:
+def stated_by_torchvision(model: nn.Module, size: Size = _IMAGENET_SIZE) -> Opened:
     return Opened(model, size, mean=IMAGENET_DEFAULT_MEAN, std=IMAGENET_DEFAULT_STD, guessed=True)
 
 
@@ -120,7 +134,7 @@ def imagenet_classes(model: nn.Module) -> tuple[str, ...]:
     return tuple(known.index_to_description(index).split(",")[0] for index in range(known.num_classes()))
 
 
-def pretrained(name: str, size: int | None, bands: int | None) -> Opened:
+def pretrained(name: str, size: Size | None, bands: int | None) -> Opened:
     """For so many ``bands`` it comes without its classifier. Our own choices see the whole image."""
     headless = {} if bands is None else {"num_classes": 0, "in_chans": bands}
     model = create(timm_name(name), size, pretrained=True, **headless)
@@ -129,7 +143,7 @@ def pretrained(name: str, size: int | None, bands: int | None) -> Opened:
     return opened if headless else replace(opened, classes=opened.classes or imagenet_classes(model))
 
 
-def _timm_for(name: str, checkpoint: Checkpoint, size: int | None) -> Opened:
+def _timm_for(name: str, checkpoint: Checkpoint, size: Size | None) -> Opened:
     config: Any = timm.get_pretrained_cfg(timm_name(name))
     first, last = (ends if isinstance(ends, str) else ends[0] for ends in (config.first_conv, config.classifier))
     options = {
@@ -138,7 +152,7 @@ def _timm_for(name: str, checkpoint: Checkpoint, size: int | None) -> Opened:
         if (found := checkpoint.tensor(f"{layer}.weight")) is not None and found.ndim > axis
     }
     arguments = checkpoint.arguments
-    trained_at = timm.data.resolve_data_config(arguments, vars(config))["input_size"][-1] if arguments else None
+    trained_at = _input_size(timm.data.resolve_data_config(arguments, vars(config))) if arguments else None
     options |= {"global_pool": arguments["gp"]} if arguments.get("gp") else {}
     # A name alone does not say how its user framed the images. A tag does, and so do the trainer's arguments.
     says = bool(arguments) or "." in name
@@ -147,9 +161,9 @@ def _timm_for(name: str, checkpoint: Checkpoint, size: int | None) -> Opened:
     return replace(opened, resize=opened.resize if says else usual, guessed=opened.guessed or not arguments.get("mean"))
 
 
-def _torchvision_for(name: str, checkpoint: Checkpoint, size: int | None) -> Opened:
-    usual = torchvision.models.get_model_weights(name)["IMAGENET1K_V1"].transforms().crop_size[0]
-    options: dict[str, Any] = {"image_size": size} if size and name.startswith("vit") else {}
+def _torchvision_for(name: str, checkpoint: Checkpoint, size: Size | None) -> Opened:
+    usual = Size.of(torchvision.models.get_model_weights(name)["IMAGENET1K_V1"].transforms().crop_size[0])
+    options: dict[str, Any] = {"image_size": size.height} if size and name.startswith("vit") else {}
     if name in ("googlenet", "inception_v3"):  # as torchvision builds them with its weights, from which people start
         helper = checkpoint.tensor("aux1.conv.conv.weight" if name == "googlenet" else "AuxLogits.conv0.conv.weight")
         options |= {"transform_input": True, "init_weights": False, "aux_logits": helper is not None}
@@ -186,7 +200,7 @@ def check_name(name: str, checkpoint: bool) -> None:
         timm_name(name)
 
 
-def for_checkpoint(name: str, checkpoint: Checkpoint, size: int | None) -> Opened:
+def for_checkpoint(name: str, checkpoint: Checkpoint, size: Size | None) -> Opened:
     """Many names are in both libraries, with other names for the layers."""
     errors = []
     for build in _builders(name):

@@ -12,11 +12,19 @@ import torch
 from torch import Tensor, nn
 from torch.export.passes import move_to_device_pass
 
+from xaicore.engine.logits import example_shape
 from xaicore.errors import UserError, brief
-from xaicore.models.logits import example_shape
 from xaicore.models.opened import Opened, extra
+from xaicore.sizes import SIDES, Size
 
 _ONNX_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(double)": np.float64}
+
+
+def _has_bands_last(first: int | None, second: int | None, last: int | None) -> bool:
+    """Say whether an image's axes are height, width and bands, as from Keras. None is an axis of any length."""
+    if last is None or second == last:
+        return False
+    return first == second or last < min(SIDES[0], first or SIDES[0])
 
 
 class Onnx(nn.Module):
@@ -39,7 +47,7 @@ class Onnx(nn.Module):
             taken = "; ".join(f"{each.type} {each.shape}" for each in inputs)
             raise UserError(f"{path.name} must take one batch of images as floats, and takes: {taken}.")
         self.input, shape = inputs[0], [side if isinstance(side, int) else None for side in inputs[0].shape]
-        self.bands_last = shape[3] is not None and shape[1] == shape[2] != shape[3]  # as from Keras
+        self.bands_last = _has_bands_last(*shape[1:])
         self.example_shape = [shape[axis] for axis in ((0, 3, 1, 2) if self.bands_last else range(4))]
 
     def forward(self, x: Tensor) -> Tensor:
@@ -65,11 +73,12 @@ def on_device(program: torch.export.ExportedProgram, device: torch.device) -> nn
     return move_to_device_pass(program, device).module()
 
 
-def with_shape(module: nn.Module, name: str, code: str) -> Opened:
+def with_shape(module: nn.Module, code: str) -> Opened:
+    """State the bands and the size, as far as they are built into the module."""
     _, bands, height, width = example_shape(module)
-    if height and width and height != width:
-        raise UserError(f"{name} takes images of {width}×{height} pixels. Export it for square ones.")
-    return Opened(module, height, bands, code=code)
+    side = height or width
+    size = Size(height or side, width or side) if side else None
+    return Opened(module, size=size, bands=bands, code=code)
 
 
 def open_file(path: Path, device: torch.device) -> Opened:
@@ -102,4 +111,4 @@ def open_file(path: Path, device: torch.device) -> Opened:
         raise UserError(
             f"Cannot read {path.name} as a torch.export, TorchScript or ONNX file ({brief(error)})."
         ) from error
-    return with_shape(module, path.name, _digest(files))
+    return with_shape(module, _digest(files))

@@ -1,28 +1,22 @@
 """A model on the Hugging Face hub or in a folder, as transformers or timm saved it."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
 from huggingface_hub import hf_hub_download
-from PIL import Image
 
-from xaicore.data import pixels
-from xaicore.data.raster import Raster
 from xaicore.errors import UserError, brief
-from xaicore.models import architectures
+from xaicore.models import architectures, processors
 from xaicore.models.opened import Opened, extra, label_names
-from xaicore.records import Framing
+from xaicore.sizes import Size
 
 HUB = ("hf-hub:", "hf_hub:")
-_TRIALS = ((181, 243), (263, 190), (200, 307))  # with the centre between two pixels in one of them, at any scale
 
 
-def open_saved(name: str, size: int | None) -> Opened:
+def open_saved(name: str, size: Size | None) -> Opened:
     place, revision = name[len(HUB[0]) :].partition("@")[::2] if name.startswith(HUB) else (name, "")
     if name.startswith(HUB):
         with architectures.downloading(name):
@@ -52,10 +46,14 @@ def open_saved(name: str, size: int | None) -> Opened:
 
 
 def stated_by_transformers(model: Any, place: str, where: dict[str, Any]) -> Opened:
-    names, config = label_names(model.config.id2label), model.config
+    config = model.config
+    names = label_names(config.id2label)
+    size = None
+    with suppress(ValueError):  # some configurations state none
+        size = Size.of(getattr(config, "image_size", None))
     opened = Opened(
         model,
-        getattr(config, "image_size", None) if isinstance(getattr(config, "image_size", None), int) else None,
+        size=size,
         classes=() if names[:1] == ("LABEL_0",) else names,
         multi_label=config.problem_type == "multi_label_classification",
     )
@@ -63,44 +61,4 @@ def stated_by_transformers(model: Any, place: str, where: dict[str, Any]) -> Ope
         processor = extra("transformers", place).AutoImageProcessor.from_pretrained(place, **where)
     except (OSError, ValueError):
         return replace(opened, notes=("No image processor was saved with it.",))
-    return _measured(opened, processor)
-
-
-def _measured(opened: Opened, processor: Any) -> Opened:
-    """Each processor class reads its settings in its own way, so they are found by trying it."""
-
-    def processed(picture: np.ndarray) -> np.ndarray:
-        return processor(Image.fromarray(picture), return_tensors="pt")["pixel_values"][0].to(torch.float64).numpy()
-
-    black, white, red = (processed(np.full((64, 64, 3), colour, np.uint8)) for colour in (0, 255, (255, 0, 0)))
-    size, low, rise = black.shape[-1], black.mean(axis=(1, 2)), (white - black).mean(axis=(1, 2))
-    bands = slice(None, None, -1 if (blue_first := (red - black)[-1].mean() > 0) else 1)
-    mean, std = (tuple(float(f"{value:.6g}") for value in values[bands]) for values in (-low / rise, 1 / rise))
-    stated = [side for side in dict(getattr(processor, "size", None) or {}).values() if side]
-    shares = (1, 224 / 256, getattr(processor, "crop_pct", None) or 1)
-    resize = Image.Resampling(int(getattr(processor, "resample", None) or 0)).name.lower()
-    sides = sorted({int(side / share) for side, share in product([size, *stated], shares) if side / share >= size})
-    framings = [Framing(size, 3, resize=resize)] + [
-        Framing(size, 3, resize=resize, scaled=side, squeezed=squeezed, rounds_down=down)
-        for side, squeezed, down in product(sides, (False, True), (True, False))
-    ]
-    rng = np.random.default_rng(0)
-    trials = [pixels.resize(rng.integers(40, 216, (40, 40, 3), np.uint8), shape) for shape in _TRIALS]
-    theirs = [processed(trial)[bands] for trial in trials]
-
-    def gap(framing: Framing) -> float:
-        ours = (pixels.normalise(pixels.frame(Raster(trial, 255), framing), mean, std) for trial in trials)
-        return max(
-            np.abs(a - b).mean() * std[0] if a.shape == b.shape else 1 for a, b in zip(ours, theirs, strict=True)
-        )
-
-    best = min(framings, key=gap)
-    if gap(best) > 1 / 255:
-        note = "Its processor does more than scale and crop to a square, so its answers here may differ from its own."
-        best, opened = framings[0], replace(opened, notes=(note,))
-    framed: dict[str, Any] = {
-        "crop": size / best.scaled if best.scaled else 0,
-        "squeezed": best.squeezed,
-        "rounds_down": best.rounds_down,
-    }
-    return replace(opened, size=size, mean=mean, std=std, resize=resize, blue_first=bool(blue_first), **framed)
+    return processors.measure(opened, processor)

@@ -10,20 +10,31 @@ import torch
 from torch import Tensor, nn
 
 from xaicore.errors import UserError
+from xaicore.sizes import Size
+
+
+class WrongSize(UserError):
+    """The model cannot be built for, or fed, images of this size. ``usual`` is the size that it was made for."""
+
+    def __init__(self, message: str, usual: Size | None = None) -> None:
+        super().__init__(message)
+        self.usual = usual
 
 
 @dataclass(frozen=True, eq=False)
 class Opened:
+    """Only the loader sees this. It settles what is stated here against the options and the images."""
+
     module: nn.Module
-    size: int | None = None
+    size: Size | None = None
     bands: int | None = None
     mean: tuple[float, ...] = ()
     std: tuple[float, ...] = ()
     guessed: bool = False
     """The normalisation is only the architecture's usual one, and so no use for sensor data."""
     resize: str = "bilinear"
-    crop: float = 0
-    """As the option. The next two are as in ``Framing``."""
+    crop: float | tuple[float, float] = 0
+    """As the option, or one share for the height and one for the width. The next two are as in ``Framing``."""
     squeezed: bool = False
     rounds_down: bool = False
     blue_first: bool = False

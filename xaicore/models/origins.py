@@ -2,37 +2,26 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from xaicore import config
 from xaicore.config import ModelOptions
 from xaicore.identity.seeds import identity
+from xaicore.models.identity import function_of
 from xaicore.records import Classifier
-
-WEIGHTS = 16
-"""The letters of a model's digest that stand for its weights."""
 
 
 @dataclass(frozen=True)
 class Origin:
-    source: str
+    """All that it takes to load a model again."""
+
+    source: Any
+    """Whatever ``--model`` takes, or a module in memory."""
     options: ModelOptions
-    folder: str
-    """That of the command, from which its files and modules are named."""
-
-    def text(self) -> str:
-        return json.dumps(asdict(self))
-
-    @classmethod
-    def from_text(cls, text: str) -> "Origin":
-        origin = cls(**(fields := json.loads(text)))
-        return replace(origin, options=ModelOptions(**fields["options"]))
-
-
-def function_of(name: str) -> str:
-    """Where a model of that name is made by one. Two functions of a file may do different things with equal weights."""
-    return source if config.names_function(source := name.partition(" ")[0]) else ""
+    folder: Path = Path()
+    """The folder of the command, from which its files and modules are named."""
 
 
 def _file(classifier: Classifier) -> Path:
@@ -40,13 +29,17 @@ def _file(classifier: Classifier) -> Path:
 
 
 def remember(classifier: Classifier, origin: Origin | None) -> None:
-    if origin:
-        with suppress(OSError):  # without it, the pages ask for --model
-            _file(classifier).parent.mkdir(parents=True, exist_ok=True)
-            _file(classifier).write_text(origin.text())
+    """Note where a user's own model lies. A backbone is found by its name, and a module in memory not at all."""
+    if classifier.trained or origin is None or not isinstance(origin.source, str):
+        return
+    fields = {"source": origin.source, "options": asdict(origin.options), "folder": str(origin.folder)}
+    with suppress(OSError):  # without it, the pages ask for --model
+        _file(classifier).parent.mkdir(parents=True, exist_ok=True)
+        _file(classifier).write_text(json.dumps(fields))
 
 
 def recall(classifier: Classifier) -> Origin | None:
     with suppress(OSError, ValueError, TypeError, KeyError):
-        return Origin.from_text(_file(classifier).read_text())
+        fields = json.loads(_file(classifier).read_text())
+        return Origin(fields["source"], ModelOptions(**fields["options"]), Path(fields["folder"]))
     return None

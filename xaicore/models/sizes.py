@@ -2,29 +2,19 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-import torch
-
-from xaicore.config import SIZES
-from xaicore.engine.backbone import noise
 from xaicore.engine.layers import Layout, layout
 from xaicore.errors import UserError
+from xaicore.models.model import Model
+from xaicore.models.opened import WrongSize
+from xaicore.sizes import SIDES, Size
 
-if TYPE_CHECKING:
-    from xaicore.models.model import Model
-
-
-class WrongSize(UserError):
-    """The model cannot be built for, or fed, images of this size. ``usual`` is the size that it was made for."""
-
-    def __init__(self, message: str, usual: int | None = None) -> None:
-        super().__init__(message)
-        self.usual = usual
+Build = Callable[[Size | None], Model]
+"""It loads the model for a size, or for its own if none is given."""
 
 
-def fitted(build: Callable[[int | None], "Model"], size: int | None, chosen: bool) -> "Model":
-    """The model at ``size`` or, if its patches would leave pixels over, at the next size that they fill.
+def fitted(build: Build, size: Size | None, chosen: bool) -> Model:
+    """Return the model at ``size`` or, if its patches would leave pixels over, at the next size that they fill.
 
     A size that the user has not ``chosen`` gives way to the model's own, if the model does not take it.
     """
@@ -33,33 +23,45 @@ def fitted(build: Callable[[int | None], "Model"], size: int | None, chosen: boo
     except WrongSize as error:
         if size is None or error.usual in (None, size):
             raise
-        try:
-            model = build(error.usual)
-        except UserError:
-            raise error from None
-        if (patch := _layout(model).patch) and size % patch and (near := _filling(build, size, patch)):
-            return near
-        if chosen:
-            raise UserError(
-                f"{model.backbone.name} does not take images of {size} pixels. It takes {error.usual}: "
-                f"leave out --size, or give --size {error.usual}."
-            ) from error
-    if not (patch := _layout(model).drops):
+        model = _after_refusal(build, size, chosen, error)
+    patch = _layout(model).drops
+    if not patch:
         return model
-    if near := _filling(build, model.framing.size, patch):
-        return near
-    raise UserError(f"{model.backbone.name} cuts images into patches of {patch} pixels. Give a multiple with --size.")
+    filled = _filled_by_patches(build, model.preprocessor.size, patch)
+    if filled is None:
+        raise UserError(f"{model.name} cuts images into patches of {patch} pixels. Give a multiple with --size.")
+    return filled
 
 
-def _layout(model: "Model") -> Layout:
-    x = torch.from_numpy(noise((model.framing.bands, model.framing.size, model.framing.size))[0])
-    return layout(model.backbone, x.to(model.backbone.device))
+def _after_refusal(build: Build, size: Size, chosen: bool, refusal: WrongSize) -> Model:
+    try:
+        usual = build(refusal.usual)
+    except UserError:
+        raise refusal from None
+    patch = _layout(usual).patch
+    if patch and any(side % patch for side in size):
+        filled = _filled_by_patches(build, size, patch)
+        if filled:
+            return filled
+    if chosen:
+        own = usual.preprocessor.size
+        raise UserError(
+            f"{usual.name} does not take images of {size} pixels. It takes {own}: "
+            f"leave out --size, or give --size {own.option}."
+        ) from refusal
+    return usual
 
 
-def _filling(build: Callable[[int], "Model"], size: int, patch: int) -> "Model | None":
-    """The larger size if it works. Weights for a fixed number of patches fit the smaller one only."""
-    for whole in (size + -size % patch, size - size % patch):
-        with suppress(UserError):
-            if whole <= SIZES[-1]:
+def _layout(model: Model) -> Layout:
+    return layout(model.backbone, model.trial_input())
+
+
+def _filled_by_patches(build: Build, size: Size, patch: int) -> Model | None:
+    """Try the larger size first. Weights for a fixed number of patches fit the smaller one only."""
+    larger = Size(*(side + -side % patch for side in size))
+    smaller = Size(*(side - side % patch for side in size))
+    for whole in (larger, smaller):
+        if max(whole) <= SIDES[-1]:
+            with suppress(UserError):
                 return build(whole)
     return None

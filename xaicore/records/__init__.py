@@ -1,16 +1,15 @@
-"""The dataclasses that cross between the parts."""
+"""The dataclasses that a results file stores."""
 
 from xaicore.records.audits import ClassAudit, CueResult, Rate
-from xaicore.records.classifiers import NO_HEAD, BandDisplay, Classifier, Framing, Head, Sample
-from xaicore.records.progress import Progress, silent
+from xaicore.records.classifiers import NO_HEAD, Classifier, Head
 from xaicore.records.results import (
     Attribution,
     Cell,
+    Composite,
+    CompositeMap,
     LimeFit,
     LimeRun,
     MapRow,
-    PastedMap,
-    PastedPicture,
     ResultRows,
     Score,
     ScoreRow,

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+_STORED_NAMES = {"group": "company"}
+
 
 class Rate(NamedTuple):
     share: float
@@ -52,7 +54,7 @@ class CueResult:
 @dataclass(frozen=True, eq=False)
 class ClassAudit:
     label: int
-    company: str
+    group: str
     """The same for the models that were audited together, on the same images."""
     method: str
     accuracy: float | None
@@ -69,4 +71,11 @@ class ClassAudit:
 
 def figures(record: Any) -> dict[str, Any]:
     """All that may leave without the images."""
-    return {key: value for key, value in vars(record).items() if key not in ("pictures", "images", "heatmap", "cues")}
+    left_out = ("pictures", "images", "heatmap", "cues")
+    return {_STORED_NAMES.get(key, key): value for key, value in vars(record).items() if key not in left_out}
+
+
+def class_audit(stored: dict[str, Any], cues: list[CueResult], heatmap: np.ndarray | None) -> ClassAudit:
+    """Read what ``figures`` gave."""
+    names = {in_file: name for name, in_file in _STORED_NAMES.items()}
+    return ClassAudit(**{names.get(key, key): value for key, value in stored.items()}, cues=cues, heatmap=heatmap)

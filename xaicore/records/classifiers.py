@@ -1,74 +1,78 @@
-"""A classifier as a results file knows it, and the images that it is given."""
+"""A model as a results file describes it. The pages can read this without torch."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-
-@dataclass(frozen=True)
-class Framing:
-    """How an image file becomes the pixels that a model is given."""
-
-    size: int
-    bands: int
-    sensor: bool = False
-    """Measurements keep their values. Pictures are scaled so that white is 1."""
-    crop: int | None = None
-    """Side of the central square that is kept, in the file's pixels. None keeps the whole image."""
-    resize: str = "bicubic"
-    """The interpolation, by Pillow's name."""
-    scaled: int | None = None
-    """The shorter side is scaled to this, and the central ``size`` pixels are kept. None scales the whole image."""
-    squeezed: bool = False
-    """The longer side is scaled to that too."""
-    rounds_down: bool = False
-    """Where the centre lies between two pixels, as transformers does. torchvision and timm round to even."""
-
-    def stored(self) -> dict[str, Any]:
-        """Ids are digests of this, so what format 1 did not have stands only where it is not the default."""
-        usual = asdict(Framing(self.size, self.bands))
-        always = ("size", "bands", "sensor", "crop")
-        return {key: value for key, value in asdict(self).items() if key in always or value != usual[key]}
+from xaicore.data.display import BandDisplay
+from xaicore.data.framing import Framing
+from xaicore.data.preprocessing import Preprocessing
+from xaicore.sizes import Size
 
 
-@dataclass(frozen=True)
-class BandDisplay:
-    """How pixels are shown, and which bands the Otsu region is taken from."""
-
-    names: tuple[str, ...] = ("red", "green", "blue")
-    shown: tuple[int, ...] = (0, 1, 2)
-    low: tuple[float, ...] = (0.0, 0.0, 0.0)
-    high: tuple[float, ...] = (1.0, 1.0, 1.0)
-    radar: bool = False
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Classifier:
-    """A model as set up for one dataset. Its id changes with the pixels, the weights and the training."""
+    """A model as it is set up for one dataset."""
 
     id: str
+    """It changes with the images, the weights, the preprocessing, the training and the model's answers."""
     dataset: str
     model: str
     classes: tuple[str, ...]
-    framing: Framing
-    look: BandDisplay
-    mean: tuple[float, ...]
-    std: tuple[float, ...]
+    preprocessor: Preprocessing
     weights: str
-    """Digest of the backbone's weights."""
+    """A digest of the backbone's weights, followed by one of any code that defines the model."""
     region: str = "otsu"
-    """Where the region of interest comes from: ``otsu``, ``masks`` or ``boxes``."""
+    """The source of the region of interest: ``otsu``, ``masks`` or ``boxes``."""
     trained: bool = True
     """A head was trained for each seed. Otherwise the model gives logits itself, and the file holds none of it."""
-    grid: int | None = None
-    """Side of the layer that HiResCAM reads."""
+    grid: Size | None = None
+    """The rows and columns of the layer that the CAMs read."""
+    namesake: str | None = None
+    """The id of an earlier classifier that has the same hashes, and answers differently."""
 
     def stored(self) -> dict[str, Any]:
-        """As a results file holds it. The explorer's layouts are keyed by a digest of this."""
-        fields = asdict(self) | {"framing": self.framing.stored()}
-        fields["own"] = not fields.pop("trained")
+        """Return the fields as a results file holds them. The explorer's layouts are keyed by a digest of this."""
+        fields = {
+            "id": self.id,
+            "dataset": self.dataset,
+            "model": self.model,
+            "classes": self.classes,
+            "framing": self.preprocessor.framing.stored(),
+            "look": asdict(self.preprocessor.display),
+            "mean": self.preprocessor.mean,
+            "std": self.preprocessor.std,
+            "weights": self.weights,
+            "region": self.region,
+            "grid": self.grid.option if self.grid else None,
+            "own": not self.trained,
+        }
+        if self.namesake:
+            fields["namesake"] = self.namesake
         return fields
+
+    @classmethod
+    def from_stored(cls, fields: dict[str, Any]) -> "Classifier":
+        display = {key: tuple(value) if isinstance(value, list) else value for key, value in fields["look"].items()}
+        preprocessor = Preprocessing(
+            framing=Framing.from_stored(fields["framing"]),
+            mean=tuple(fields["mean"]),
+            std=tuple(fields["std"]),
+            display=BandDisplay(**display),  # type: ignore[arg-type]
+        )
+        return cls(
+            id=fields["id"],
+            dataset=fields["dataset"],
+            model=fields["model"],
+            classes=tuple(fields["classes"]),
+            preprocessor=preprocessor,
+            weights=fields["weights"],
+            region=fields["region"],
+            trained=not fields["own"],
+            grid=None if fields["grid"] is None else Size.of(fields["grid"]),
+            namesake=fields.get("namesake"),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,23 +82,9 @@ class Head:
     seed: int
     weight: np.ndarray | None
     bias: np.ndarray | None
-    accuracy: float
-    train_images: int
-    test_images: int
+    accuracy: float = 0.0
+    train_images: int = 0
+    test_images: int = 0
 
 
-NO_HEAD = Head(0, None, None, accuracy=0.0, train_images=0, test_images=0)
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """One test image, framed for a classifier."""
-
-    name: str
-    label: int
-    key: str
-    """What its random draws are keyed by."""
-    pixels: np.ndarray | None
-    """H×W×C: uint8 for 8-bit pictures, else float32 with NaN for no data. None if left out of the file."""
-    region: np.ndarray | None = None
-    """H×W bool, where the dataset gives a mask or a box."""
+NO_HEAD = Head(seed=0, weight=None, bias=None)

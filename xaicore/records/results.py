@@ -38,7 +38,7 @@ class Score:
 
 
 @dataclass(frozen=True, eq=False)
-class PastedPicture:
+class Composite:
     """A held-out image with two pieces on it, each of which the model confirmed as the cause of its class."""
 
     classes: tuple[int, int]
@@ -115,7 +115,7 @@ class ScoreRow:
     """An error, as against a score that does not exist. The next run tries it again."""
 
 
-class PastedMap(NamedTuple):
+class CompositeMap(NamedTuple):
     """A method's map of a pasted picture, for the class of piece 0 or 1."""
 
     method: str
@@ -128,7 +128,7 @@ class ResultRows(NamedTuple):
 
     maps: list[MapRow]
     scores: list[ScoreRow]
-    pasted: Sequence[PastedMap] = ()
+    composite_maps: Sequence[CompositeMap] = ()
 
 
 @dataclass(frozen=True, eq=False)

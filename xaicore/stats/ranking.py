@@ -11,8 +11,8 @@ from scipy.special import stdtrit
 from xaicore import catalog
 from xaicore.stats.scores import LEAST_IMAGES, RESAMPLES, ScoreArray, loss, mean_of_known, needed_share, resample
 
-DOUBT = 0.02
-_DOUBT_AT_FIRST_LOOK = 0.005
+ALPHA = 0.02
+_ALPHA_AT_FIRST_ANALYSIS = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +179,7 @@ def decide(
     compared: Mapping[str, Comparison],
     weights: Mapping[str, float],
     seed: int | None = None,
-    doubt: float = DOUBT,
+    alpha: float = ALPHA,
 ) -> Ranking | None:
     """``weights`` holds the metrics that should count. None if none of them can."""
     wanted = [metric for metric, weight in weights.items() if weight > 0]
@@ -203,7 +203,7 @@ def decide(
     first = (shared_ranks(overall[:, 1:]) == 1).mean(axis=1)
     images = min(compared[metric].fewest for metric in metrics)
     missing = [metric for metric in wanted if metric not in metrics]
-    needed, leader = needed_share(images, doubt), order[0]
+    needed, leader = needed_share(images, alpha), order[0]
     won = first[leader] >= needed and images >= LEAST_IMAGES and not missing and len(methods) > 1
     ahead = (overall[leader, 1:] < overall[:, 1:]).mean(axis=1)
     rivals = [index for index in order[1:] if ahead[index] < needed or images < LEAST_IMAGES]
@@ -225,11 +225,11 @@ def equal_weights(scores: ScoreArray, asked: Sequence[str] = ()) -> dict[str, fl
     return {metric: 1.0 for metric in catalog.RANKED if metric in (*scores.metrics, *asked)}
 
 
-def look_at(images: int) -> float | None:
+def interim_alpha(images: int) -> float | None:
     """The doubt allowed when a run that may stop early looks at its scorecard; None between looks.
 
     It looks at 10, 20, 40, … images and halves the doubt each time, so that all looks together have
     less than a single look does.
     """
     doublings = images // LEAST_IMAGES
-    return _DOUBT_AT_FIRST_LOOK / doublings if images % LEAST_IMAGES == 0 and doublings.bit_count() == 1 else None
+    return _ALPHA_AT_FIRST_ANALYSIS / doublings if images % LEAST_IMAGES == 0 and doublings.bit_count() == 1 else None

@@ -10,20 +10,20 @@ import numpy as np
 from scipy.special import stdtrit
 
 from xaicore import catalog
-from xaicore.stats.contenders import choose, choosing
 from xaicore.stats.scores import LEAST_IMAGES, ScoreArray, mean_of_known, needed_share, resample
+from xaicore.stats.variants import choose, choosing
 
 Status = Literal["recommended", "level", "behind", "useless", "unknown"]
 
 LEAST_CAUSE = 0.15
 NEAR = 0.1
 """A cheaper method is offered only if it is surely within this of the best."""
-_FIRST_LOOKS = (12, 20, 30)
+_FIRST_ANALYSES = (12, 20, 30)
 _LEAD, _PICTURES_TO_FIND_IT = 0.15, 40
 _CAUSE, _REMOVAL, _BOTH = (0,), (1,), (0, 1)
 
 
-class Doubt(NamedTuple):
+class Alpha(NamedTuple):
     """The chances that are allowed for a lead to be luck, one-sided."""
 
     claim: float
@@ -31,7 +31,7 @@ class Doubt(NamedTuple):
     """For all of a method's rivals together."""
 
 
-FINAL, _AT_A_LOOK = Doubt(0.018, 0.03), Doubt(0.002, 0.006)
+FINAL, INTERIM = Alpha(0.018, 0.03), Alpha(0.002, 0.006)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,16 +51,16 @@ class _Estimate:
             pulls = np.nan_to_num((values - means[..., None]) / counts[..., None]).mean(axis=0)
             return cls(means.mean(axis=0), np.sqrt((pulls**2).sum(axis=-1) * images / (images - 1)), images)
 
-    def _reach(self, doubt: float) -> np.ndarray:
+    def _reach(self, alpha: float) -> np.ndarray:
         """NaN with too few images, so that nothing is clear. Never 0, so that rounding is no lead."""
-        reach = stdtrit(np.maximum(1, self.images - 1), 1 - doubt) * self.error + 1e-9
+        reach = stdtrit(np.maximum(1, self.images - 1), 1 - alpha) * self.error + 1e-9
         return np.where(self.images >= LEAST_IMAGES, reach, np.nan)
 
-    def above(self, bound: float, doubt: float) -> np.ndarray:
-        return self.mean - self._reach(doubt) > bound
+    def above(self, bound: float, alpha: float) -> np.ndarray:
+        return self.mean - self._reach(alpha) > bound
 
-    def below(self, bound: float, doubt: float) -> np.ndarray:
-        return self.mean + self._reach(doubt) < bound
+    def below(self, bound: float, alpha: float) -> np.ndarray:
+        return self.mean + self._reach(alpha) < bound
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ class Recommendation:
     """(cause, removal) × method × image, NaN where there is no score."""
     tried: int
     """Images on which a pasted picture was sought."""
-    doubt: Doubt = FINAL
+    alpha: Alpha = FINAL
     chosen: Mapping[str, str] = field(default_factory=dict)
     """For each method with several settings, the one that did best on earlier images, which are not in ``values``."""
 
@@ -89,20 +89,20 @@ class Recommendation:
         return np.isin(self.methods, catalog.CONTROLS)
 
     @cached_property
-    def _contender(self) -> np.ndarray:
+    def _eligible(self) -> np.ndarray:
         """A method that cannot take both tests stands in nobody's way."""
         return ~self._control & np.isfinite(self.values).any(axis=2).all(axis=0)
 
     @property
-    def _doubt_of_one_rival(self) -> float:
-        return min(self.doubt.claim, self.doubt.rivals / max(1, self._contender.sum() - 1))
+    def _alpha_of_one_rival(self) -> float:
+        return min(self.alpha.claim, self.alpha.rivals / max(1, self._eligible.sum() - 1))
 
     @cached_property
     def _outrun(self) -> np.ndarray:
-        return self._lead.above(0, self._doubt_of_one_rival)[self._contender].any(axis=0) & self._contender
+        return self._lead.above(0, self._alpha_of_one_rival)[self._eligible].any(axis=0) & self._eligible
 
     def _above_controls(self, lead: _Estimate) -> np.ndarray:
-        return lead.above(0, self.doubt.claim)[:, self._control].sum(axis=1) == len(catalog.CONTROLS)
+        return lead.above(0, self.alpha.claim)[:, self._control].sum(axis=1) == len(catalog.CONTROLS)
 
     @cached_property
     def _beats_controls(self) -> np.ndarray:
@@ -119,13 +119,13 @@ class Recommendation:
         """Best first. Controls have none."""
         # A method that is out may have stopped too early for the leader itself to beat it.
         passed = (
-            self._lead.above(0, self.doubt.claim)
+            self._lead.above(0, self.alpha.claim)
             | self._outrun
-            | ~self._contender
+            | ~self._eligible
             | np.eye(len(self.methods), dtype=bool)
         )
-        first = passed.all(axis=1) & self._contender & ~self._outrun
-        blind = _Estimate.of(self.values[list(_CAUSE)]).below(LEAST_CAUSE, self.doubt.claim)
+        first = passed.all(axis=1) & self._eligible & ~self._outrun
+        blind = _Estimate.of(self.values[list(_CAUSE)]).below(LEAST_CAUSE, self.alpha.claim)
         rules: list[tuple[Status, np.ndarray]] = [
             ("unknown", self._lead.images.diagonal() < LEAST_IMAGES),
             ("useless", blind & ~self._above_controls(self._leads(_REMOVAL))),
@@ -150,7 +150,7 @@ class Recommendation:
         return [name for name in usable if held.get(catalog.family(name), name) == name]
 
     def beats(self, method: str, other: str) -> bool:
-        return bool(self._lead.above(0, self.doubt.claim)[self.methods.index(method), self.methods.index(other)])
+        return bool(self._lead.above(0, self.alpha.claim)[self.methods.index(method), self.methods.index(other)])
 
     @property
     def to_avoid(self) -> list[str]:
@@ -158,7 +158,7 @@ class Recommendation:
         far: list[str] = []
         if self.to_use:
             best = self.values[:, [self.methods.index(self.to_use[0])]]
-            short = _Estimate.of(self.values - best / 2).below(0, self.doubt.claim)
+            short = _Estimate.of(self.values - best / 2).below(0, self.alpha.claim)
             far = [name for name in self.having("behind") if short[self.methods.index(name)]]
         return [name for name in reversed(self.statuses) if name in far or self.statuses[name] == "useless"]
 
@@ -195,20 +195,20 @@ class Recommendation:
 
     def near(self, best: str) -> list[str]:
         """Methods that beat the controls, and are surely within ``NEAR`` of that one."""
-        close = self._lead.below(NEAR, self.doubt.claim)[self.methods.index(best)] & self._beats_controls
+        close = self._lead.below(NEAR, self.alpha.claim)[self.methods.index(best)] & self._beats_controls
         return [name for name in self.statuses if name != best and close[self.methods.index(name)]]
 
     def is_complete(self, planned: int) -> bool:
         """Whether all that are not out can be used, and clearly differ by less than so many pictures would find."""
-        left = self._contender & ~self._outrun
-        if self.tried < _FIRST_LOOKS[-1] or not self._beats_controls[left].all():
+        left = self._eligible & ~self._outrun
+        if self.tried < _FIRST_ANALYSES[-1] or not self._beats_controls[left].all():
             return False
-        close = self._lead.below(_LEAD * (_PICTURES_TO_FIND_IT / planned) ** 0.5, self.doubt.claim)
+        close = self._lead.below(_LEAD * (_PICTURES_TO_FIND_IT / planned) ** 0.5, self.alpha.claim)
         return bool(left.any() and close[np.ix_(left, left)].all())
 
     def disagreements(self) -> Iterator[tuple[str, str]]:
         """Pairs of which the first is clearly better at ``cause``, and the second at ``removal``."""
-        cause, removal = (self._leads(test).above(0, self._doubt_of_one_rival) for test in (_CAUSE, _REMOVAL))
+        cause, removal = (self._leads(test).above(0, self._alpha_of_one_rival) for test in (_CAUSE, _REMOVAL))
         for first, second in permutations(self.statuses, 2):
             pair = self.methods.index(first), self.methods.index(second)
             if cause[pair] and removal[pair[::-1]]:
@@ -216,7 +216,7 @@ class Recommendation:
 
 
 def recommend(
-    scores: ScoreArray, doubt: Doubt = FINAL, tests: Sequence[str] = catalog.TESTS, among: Collection[str] | None = None
+    scores: ScoreArray, alpha: Alpha = FINAL, tests: Sequence[str] = catalog.TESTS, among: Collection[str] | None = None
 ) -> Recommendation | None:
     """None unless both tests were run. ``tests`` may put one of them, or a part of one, in the other's place."""
     scores = scores.select(metrics=tests)
@@ -227,13 +227,13 @@ def recommend(
     judged = [at >= first and (among is None or image in among) for at, image in enumerate(scores.images)]
     tried = int(scores.tried[rows[0]].any(axis=(0, 1))[judged].sum())
     return Recommendation(
-        scores.methods, values[..., judged], tried, doubt, choose(scores.methods, values[..., :first])
+        scores.methods, values[..., judged], tried, alpha, choose(scores.methods, values[..., :first])
     )
 
 
-def looks(pictures: int) -> Iterator[tuple[int, Doubt]]:
+def interim_analyses(pictures: int) -> Iterator[tuple[int, Alpha]]:
     """After how many images a run on so many looks early. Later looks are ever rarer and more cautious."""
-    yield from ((images, _AT_A_LOOK) for images in _FIRST_LOOKS if images < pictures)
-    images, doubt = _FIRST_LOOKS[-1], _AT_A_LOOK
+    yield from ((images, INTERIM) for images in _FIRST_ANALYSES if images < pictures)
+    images, alpha = _FIRST_ANALYSES[-1], INTERIM
     while (images := 2 * images) < pictures:
-        yield images, (doubt := Doubt(doubt.claim / 2, doubt.rivals / 2))
+        yield images, (alpha := Alpha(alpha.claim / 2, alpha.rivals / 2))

@@ -81,6 +81,6 @@ def resample(groups: np.ndarray, resamples: int = RESAMPLES) -> np.ndarray:
     return counts
 
 
-def needed_share(images: int, doubt: float) -> float:
+def needed_share(images: int, alpha: float) -> float:
     """The share of resamples that stands for 1 − ``doubt``. It is more, as a bootstrap of few images is too sure."""
-    return float(ndtr(stdtrit(images - 1, 1 - doubt) * (images / (images - 1)) ** 0.5)) if images > 1 else 1.0
+    return float(ndtr(stdtrit(images - 1, 1 - alpha) * (images / (images - 1)) ** 0.5)) if images > 1 else 1.0

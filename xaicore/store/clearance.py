@@ -22,6 +22,7 @@ ALLOWED: dict[str, dict[Clearance, str]] = {
     "classifiers": {Clearance.SCORES: "id dataset model spec"},
     "heads": {Clearance.SCORES: "classifier seed accuracy train_images test_images", Clearance.NAMES: "weight bias"},
     "answers": {Clearance.SCORES: "classifier predicted"},
+    "probes": {Clearance.NAMES: "classifier logits"},
     "images": {Clearance.SCORES: "classifier position name label key", Clearance.IMAGES: "picture region"},
     "pictures": {Clearance.IMAGES: "id pixels"},
     "studies": {Clearance.SCORES: "id name classifier seeds settings recipe provenance revisions"},

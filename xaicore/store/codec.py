@@ -7,10 +7,8 @@ import zlib
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from xaicore.config import SIZES
-from xaicore.records import BandDisplay, Classifier, Framing, LimeFit, LimeRun, PastedPicture
+from xaicore.records import Classifier, Composite, LimeFit, LimeRun
 from xaicore.records.audits import CueResult, Rate, figures
 
 _LARGEST_ARRAY = 1 << 30
@@ -57,27 +55,20 @@ def _tuples(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def classifier(spec: str) -> Classifier:
-    fields = _tuples(json.loads(spec))
-    framing, look = Framing(**fields["framing"]), BandDisplay(**_tuples(fields["look"]))
-    if not 2 <= framing.size <= SIZES[-1] or max(framing.crop or 0, (framing.scaled or 0) // 4) > SIZES[-1]:
-        raise ValueError("image size out of range")
-    if framing.resize.upper() not in Image.Resampling.__members__ or (framing.scaled or framing.size) < framing.size:
-        raise ValueError("unknown framing")
-    fields.update(framing=framing, look=look, trained=not fields.pop("own"))
-    return Classifier(**fields)
+    return Classifier.from_stored(json.loads(spec))
 
 
-def pack_pasted(picture: PastedPicture | None) -> tuple[str | None, bytes | None, bytes | None]:
+def pack_composite(picture: Composite | None) -> tuple[str | None, bytes | None, bytes | None]:
     if picture is None:
         return None, None, None
     spec = {key: value for key, value in vars(picture).items() if key not in ("pixels", "pieces")}
     return json.dumps(spec), pack(picture.pixels), pack(picture.pieces)
 
 
-def unpack_pasted(spec: str | None, pixels: bytes | None, pieces: bytes | None) -> PastedPicture | None:
+def unpack_composite(spec: str | None, pixels: bytes | None, pieces: bytes | None) -> Composite | None:
     if spec is None:
         return None
-    return PastedPicture(**_tuples(json.loads(spec)), pixels=unpack(pixels), pieces=unpack(pieces))
+    return Composite(**_tuples(json.loads(spec)), pixels=unpack(pixels), pieces=unpack(pieces))
 
 
 PICTURES = ("crops", "tests", "maps")

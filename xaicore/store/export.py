@@ -41,7 +41,7 @@ def _scrubbed(value: Any) -> Any:
 def shareable_recipe(study: StoredStudy) -> dict[str, Any]:
     """An own method's settings may name files. A framing that was once the only one is no longer the default."""
     of = study.classifier
-    plain = not of.trained and (of.framing.resize, of.framing.scaled) == ("bicubic", None)
+    plain = not of.trained and (of.preprocessor.framing.resize, of.preprocessor.framing.scaled) == ("bicubic", None)
     return _scrubbed(study.recipe | ({"resize": "bicubic", "crop": 0} if plain else {}))
 
 
@@ -59,11 +59,11 @@ def _subset(results: Results, study: StoredStudy, pasted: bool) -> set[str]:
     scores = results.score_array(study)
     kept, at_hand = (
         set(scores.images[:FIRST_IMAGES]),
-        results.pasted_shown(study) if pasted else results.pictured(study.id),
+        results.composites_shown(study) if pasted else results.pictured(study.id),
     )
     kept |= {image for each in results.audits(study.classifier.id) for cue in each.cues for image in cue.images}
     for method in set(scores.methods) - set(catalog.CONTROLS):
-        for metric in (metric for metric in scores.metrics if catalog.metric(metric).pasted == pasted):
+        for metric in (metric for metric in scores.metrics if catalog.metric(metric).on_composite == pasted):
             order = [image for image in scores.best_first(method, metric, seed=0) if image in at_hand]
             kept.update(order[:1] + order[-1:])
     return kept
@@ -78,6 +78,7 @@ class _Sending:
         self.numbers = clearance.numbered(results.image_names(classifier.id)) if private else None
         # Under its own id, a run on the copy would mix named images with the numbered ones.
         self.id = identity(classifier.id, "numbered") if private else classifier.id
+        self.copy = replace(classifier, id=self.id, namesake=None) if private else classifier
 
     def cleared(self, table: str, row: Row) -> Row | None:
         if not (allowed := clearance.columns(table, self.level)):
@@ -87,7 +88,7 @@ class _Sending:
         row = {name: value if name in allowed else None for name, value in row.items()}
         row |= {"classifier": self.id} if "classifier" in row else {}
         if table == "classifiers":
-            row |= {"id": self.id, "spec": json.dumps(replace(self.classifier, id=self.id).stored())}
+            row |= {"id": self.id, "spec": json.dumps(self.copy.stored())}
         elif table == "cells":
             row["reason"] = clearance.reason(row["reason"], row["failed"], self.level)
         elif table == "studies":

@@ -1,4 +1,4 @@
-"""Format 1, which had no revisions, pasted pictures or stored outcomes. It is read as it is, or upgraded to add to."""
+"""The revisions that the cells of a format 1 file are given, since that format stored none."""
 
 import json
 import re
@@ -9,8 +9,6 @@ from xaicore.config import names_function
 from xaicore.records import Classifier
 from xaicore.store import codec, schema
 
-TABLES = ("meta", "classifiers", "heads", "images", "pictures", "studies", "explanations", "cells", "lime", "layouts")
-
 _CONVOLUTIONAL = re.compile(
     "res(net|next|2net)|convnext|efficientnet|mobilenet|vgg|densenet|regnet|inception|xception|focalnet"
 )
@@ -20,14 +18,14 @@ _PLAIN_TRANSFORMER = re.compile(r"(?:vit|deit3?)_\w*?patch(\d+)")
 def _layer_verified(classifier: Classifier) -> bool:
     """Only the layer's grid was stored. Some versions took a transformer's CAM from the wrong layer, and all of them
     stretched it over pixels that a model with patches had dropped."""
-    name, size = classifier.model.partition(" (")[0], classifier.framing.size  # without the checkpoint
+    name, size = classifier.model.partition(" (")[0], classifier.preprocessor.size.height  # without the checkpoint
     if patch := _PLAIN_TRANSFORMER.match("vit_patch16" if name == "vit" else name):
-        return classifier.grid == size / int(patch[1]) and "gap" not in name
+        return classifier.grid == (size / int(patch[1]),) * 2 and "gap" not in name
     whole = size % 32 == 0 or not name.startswith(("convnext", "focalnet"))
     return whole and ":" not in name and "vit" not in name and bool(_CONVOLUTIONAL.search(name))
 
 
-def _added(connection: duckdb.DuckDBPyConnection, database: str) -> dict[str, dict[str, str]]:
+def added_columns(connection: duckdb.DuckDBPyConnection, database: str) -> dict[str, dict[str, str]]:
     """By table, each new column's value in SQL. Revision 0 is older than any."""
     query = f"SELECT s.id, settings, spec FROM {database}.studies s JOIN {database}.classifiers c ON c.id = classifier"
     studies = [
@@ -47,28 +45,3 @@ def _added(connection: duckdb.DuckDBPyConnection, database: str) -> dict[str, di
         "explanations": {"method_revision": method},
         "cells": {"method_revision": method, "metric_revision": metric},
     }
-
-
-def present(connection: duckdb.DuckDBPyConnection) -> None:
-    """Show the database ``old`` as ``file``, which is in memory. No more than its list of studies is copied."""
-    added = _added(connection, "old")
-    for table, columns in schema.TABLES.items():
-        if table not in TABLES:
-            connection.execute(f"CREATE TABLE file.{table} ({columns})")
-            continue
-        more = "".join(f", {value} AS {name}" for name, value in added.get(table, {}).items())
-        kind = "TABLE" if table == "studies" else "VIEW"  # their order is their rowid
-        connection.execute(f"CREATE {kind} file.{table} AS SELECT *{more} FROM old.{table}")
-
-
-def upgrade(connection: duckdb.DuckDBPyConnection) -> None:
-    """In place, and wholly or not at all."""
-    connection.begin()
-    for table, columns in _added(connection, "file").items():
-        for name in columns:
-            connection.execute(f"ALTER TABLE file.{table} ADD COLUMN {name} {schema.columns(table)[name]}")
-        connection.execute(
-            f"UPDATE file.{table} SET {', '.join(f'{name} = {value}' for name, value in columns.items())}"
-        )
-    schema.complete(connection)
-    connection.commit()

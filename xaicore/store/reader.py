@@ -16,22 +16,23 @@ import numpy as np
 import pandas as pd
 
 from xaicore import catalog
+from xaicore.data.sample import Sample
 from xaicore.errors import UserError, brief
 from xaicore.records import (
     Cell,
     ClassAudit,
     Classifier,
+    Composite,
+    CompositeMap,
     CueResult,
     Head,
     LimeRun,
     MapRow,
-    PastedMap,
-    PastedPicture,
-    Sample,
     StoredStudy,
 )
+from xaicore.records.audits import class_audit
 from xaicore.stats.scores import ScoreArray
-from xaicore.store import codec, format1, schema
+from xaicore.store import codec, migrations, schema
 
 SHIPPED = Path(__file__).parents[1] / "shipped" / "results.duckdb"
 DEFAULT = Path("results.duckdb")
@@ -77,17 +78,17 @@ class Results:
         if version > schema.FORMAT:
             self.close()
             raise UserError(f"{path} was written by a newer XAI Bench (format {version}). Upgrade xaibench to open it.")
-        if version < 1 or not tables >= set(format1.TABLES if version == 1 else schema.TABLES):
+        if version < 1 or not tables >= migrations.tables_of(version):
             self.close()
             raise foreign
-        if version == 1:
+        if version < schema.FORMAT:
             with self.reading():
                 if connection:
-                    format1.upgrade(connection)
+                    migrations.upgrade(connection, version)
                 else:
                     self.connection.close()
                     self.connection = schema.attach(source, read_only=True, name="old")
-                    format1.present(self.connection)
+                    migrations.present(self.connection, version)
 
     def _readable(self, path: Path) -> Path:
         """A copy, where holding the file itself would keep a run from replacing it, or DuckDB cannot name it."""
@@ -164,7 +165,9 @@ class Results:
             classifiers = self.classifiers()
             return [
                 StoredStudy(key, name, classifiers[classifier], seeds, *map(json.loads, texts))
-                for key, name, classifier, seeds, *texts in self.rows(f"SELECT * FROM file.studies {where}")
+                for key, name, classifier, seeds, *texts in self.rows(
+                    f"SELECT {', '.join(schema.columns('studies'))} FROM file.studies {where}"
+                )
             ]
 
     def accuracy(self) -> pd.DataFrame:
@@ -188,6 +191,26 @@ class Results:
         with self.reading():
             found = self.rows("SELECT predicted FROM file.answers WHERE classifier = ?", classifier)
             return codec.unpack(found[0][0]).tolist() if found else []
+
+    def mapped_answers(self, classifier: str) -> dict[int, tuple[int, float]]:
+        """Return the first seed's class and its probability, by position, for the images that have a map."""
+        query = """SELECT position, any_value(target), any_value(probability) FROM file.explanations
+            JOIN file.studies s ON s.id = study JOIN file.images i ON i.classifier = s.classifier AND i.name = image
+            WHERE s.classifier = ? AND seed = 0 GROUP BY position"""
+        return {position: (label, probability) for position, label, probability in self.rows(query, classifier)}
+
+    def probe_logits(self, classifier: str) -> np.ndarray | None:
+        """Return the first seed's logits for the first held-out images, by which the model is recognised."""
+        with self.reading():
+            found = self.rows("SELECT logits FROM file.probes WHERE classifier = ?", classifier)
+            return codec.unpack(found[0][0]) if found else None
+
+    def first_pictures(self, classifier: str, count: int) -> dict[int, np.ndarray]:
+        """Return the pixels of the first held-out images that the file itself holds, by position."""
+        query = """SELECT position, pixels FROM file.images JOIN file.pictures ON id = picture
+            WHERE classifier = ? ORDER BY position LIMIT ?"""
+        with self.reading():
+            return {position: codec.unpack(blob) for position, blob in self.rows(query, classifier, count)}
 
     def view(self, name: str, ids: Sequence[str]) -> pd.DataFrame:
         """The rows of a documented view for those studies, or classifiers in ``cues``, by our own query."""
@@ -304,25 +327,25 @@ class Results:
                 for seed, method, target, chance, blob, scale, bands, *rest in self.rows(query, study, image)
             ]
 
-    def pasted(self, classifier: str, image: str | None = None) -> dict[str, PastedPicture | None]:
+    def composites(self, classifier: str, image: str | None = None) -> dict[str, Composite | None]:
         """By host, with None where the model confirmed no picture. Pixels come only when one ``image`` is named."""
         arrays = "NULL, NULL" if image is None else "pixels, pieces"
         query = f"SELECT image, spec, {arrays} FROM file.pasted WHERE classifier = ? AND coalesce(image = ?, true)"
         with self.reading():
-            return {name: codec.unpack_pasted(*rest) for name, *rest in self.rows(query, classifier, image)}
+            return {name: codec.unpack_composite(*rest) for name, *rest in self.rows(query, classifier, image)}
 
-    def pasted_shown(self, study: StoredStudy) -> list[str]:
+    def composites_shown(self, study: StoredStudy) -> list[str]:
         """The hosts whose pasted pictures can be shown with their maps."""
         query = """SELECT image FROM file.pasted p JOIN file.images i ON i.classifier = p.classifier AND name = image
             WHERE p.classifier = ? AND pixels IS NOT NULL
             AND image IN (SELECT image FROM file.pasted_maps WHERE study = ?) ORDER BY position"""
         return [image for (image,) in self.rows(query, study.classifier.id, study.id)]
 
-    def pasted_maps(self, study: str, image: str) -> list[PastedMap]:
+    def composite_maps(self, study: str, image: str) -> list[CompositeMap]:
         query = "SELECT method, piece, map, scale FROM file.pasted_maps WHERE study = ? AND image = ? ORDER BY 1, 2"
         with self.reading():
             return [
-                PastedMap(method, piece, codec.unpack(blob).astype(np.float64) * scale)
+                CompositeMap(method, piece, codec.unpack(blob).astype(np.float64) * scale)
                 for method, piece, blob, scale in self.rows(query, study, image)
             ]
 
@@ -360,7 +383,7 @@ class Results:
             for label, *row in self.rows(query.format(f"images, {blobs}", "audit_cues"), classifier, list(pictures_of)):
                 cues.setdefault(label, []).append(codec.unpack_cue(*row))
             return [
-                ClassAudit(**json.loads(text), cues=cues.get(label, []), heatmap=codec.unpack(blob))
+                class_audit(json.loads(text), cues.get(label, []), codec.unpack(blob))
                 for label, text, blob in self.rows(
                     query.format(wanted.format("heatmap"), "audits"), classifier, list(pictures_of)
                 )

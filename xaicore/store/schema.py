@@ -9,7 +9,7 @@ import pandas as pd
 
 from xaicore import catalog
 
-FORMAT = 2
+FORMAT = 3
 
 # No table has a key: DuckDB's indexes would be most of the file. The writer deletes before it inserts.
 TABLES = {
@@ -17,6 +17,7 @@ TABLES = {
     "classifiers": "id TEXT, dataset TEXT, model TEXT, spec TEXT",
     "heads": "classifier TEXT, seed INT, weight BLOB, bias BLOB, accuracy DOUBLE, train_images INT, test_images INT",
     "answers": "classifier TEXT, predicted BLOB",
+    "probes": "classifier TEXT, logits BLOB",
     "images": "classifier TEXT, position INT, name TEXT, label INT, key TEXT, picture TEXT, region BLOB",
     "pictures": "id TEXT, pixels BLOB",
     "studies": "id TEXT, name TEXT, classifier TEXT, seeds INT, settings TEXT, recipe TEXT, provenance TEXT, "

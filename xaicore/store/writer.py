@@ -8,7 +8,8 @@ import duckdb
 import numpy as np
 
 from xaicore import catalog
-from xaicore.records import Classifier, Head, LimeRun, PastedPicture, ResultRows, Sample, StoredStudy
+from xaicore.data.sample import Sample
+from xaicore.records import Classifier, Composite, Head, LimeRun, ResultRows, StoredStudy
 from xaicore.records.audits import ClassAudit, figures
 from xaicore.store import codec, outcomes, schema
 from xaicore.store.schema import put
@@ -55,6 +56,11 @@ class Writer(WorkFile):
         with self.change() as connection:
             put(connection, "answers", 1, [(classifier, codec.pack(predicted.astype(np.int32)))])
 
+    def add_probes(self, classifier: str, logits: np.ndarray) -> None:
+        """Store the first seed's logits for the first held-out images, by which the model is recognised."""
+        with self.change() as connection:
+            put(connection, "probes", 1, [(classifier, codec.pack(logits.astype(np.float32)))])
+
     def add_images(self, classifier: str, samples: Mapping[int, Sample]) -> None:
         """By position in the test order. Classifiers that see the same pixels share one copy."""
         images, pictures = [], {}
@@ -85,7 +91,7 @@ class Writer(WorkFile):
             if not _updated(connection, "studies", row):
                 put(connection, "studies", 0, [row])
 
-    def drop_outdated_pasted(self, classifier: str) -> None:
+    def drop_outdated_composites(self, classifier: str) -> None:
         """Pictures that an earlier revision of the test made, and their maps. The scores stay."""
         old = "SELECT image FROM file.pasted WHERE classifier = $1 AND revision < $2"
         values = [classifier, catalog.revision("cause")]
@@ -97,9 +103,14 @@ class Writer(WorkFile):
                 )
                 connection.execute("DELETE FROM file.pasted WHERE classifier = $1 AND revision < $2", values)
 
-    def add_pasted(self, classifier: str, image: str, picture: PastedPicture | None) -> None:
+    def add_composite(self, classifier: str, image: str, picture: Composite | None) -> None:
         with self.change() as connection:
-            put(connection, "pasted", 2, [(classifier, image, catalog.revision("cause"), *codec.pack_pasted(picture))])
+            put(
+                connection,
+                "pasted",
+                2,
+                [(classifier, image, catalog.revision("cause"), *codec.pack_composite(picture))],
+            )
 
     def open_with(self, study: str) -> None:
         """Make it the study that the dashboard and the report show first."""
@@ -122,7 +133,7 @@ class Writer(WorkFile):
             )
             for row in finished.scores
         ]
-        pasted = [(study, image, row.method, row.piece, *codec.pack_map(row.map)) for row in finished.pasted]
+        pasted = [(study, image, row.method, row.piece, *codec.pack_map(row.map)) for row in finished.composite_maps]
         with self.change() as connection:
             put(connection, "explanations", 4, maps)
             put(connection, "cells", 5, cells)

@@ -9,9 +9,9 @@ import numpy as np
 from xaicore import catalog, config
 from xaicore.catalog import label, setting_words
 from xaicore.records import StoredStudy
-from xaicore.stats.contenders import choosing, families
 from xaicore.stats.recommendation import NEAR, Recommendation, recommend
 from xaicore.stats.scores import LEAST_IMAGES
+from xaicore.stats.variants import choosing, families
 from xaicore.verdict.analysis import WEAK_ACCURACY, Analysis, Statement, difference
 from xaicore.verdict.words import joined, methods, plural, they
 

@@ -82,7 +82,7 @@ def analyse(results: Results, study: StoredStudy, only: Sequence[str] | None = N
     heads = results.heads(study.classifier.id)[: study.seeds]
     accuracy = sum(head.accuracy for head in heads) / max(1, len(heads))
     outdated = {name: n for name, n in results.outdated(study.id).items() if name in scores.methods + scores.metrics}
-    areas = {image: picture.area for image, picture in results.pasted(study.classifier.id).items() if picture}
+    areas = {image: picture.area for image, picture in results.composites(study.classifier.id).items() if picture}
     return Analysis(
         study,
         scores,

@@ -66,7 +66,7 @@ class Audit:
         return next((cue for cue in cues if cue.name == found.cue.name and cue.by_class), None)
 
 
-def companies(results: Results, only: Sequence[str] | None = None) -> list[list[Audit]]:
+def model_groups(results: Results, only: Sequence[str] | None = None) -> list[list[Audit]]:
     """The audits in a file, the latest first. Those that were made together, on the same images, stand together."""
     classifiers, accuracy, groups = results.classifiers(), results.accuracy(), dict[str, list[Audit]]()
     for key, classes in results.audited().items():
@@ -135,21 +135,19 @@ def fair_accuracy(cue: CueResult) -> float:
     return float(np.mean([row[3:] for row in cue.by_class]))
 
 
-def contested(company: Sequence[Audit]) -> tuple[Audit, Found] | None:
+def contested(group: Sequence[Audit]) -> tuple[Audit, Found] | None:
     """The strongest suspect cue that every model was tested on."""
-    found = [
-        (audit, each) for audit in company for each in audit.suspects if all(other.same_as(each) for other in company)
-    ]
-    return max(found, key=lambda pair: pair[1].cue.flips.share, default=None) if len(company) > 1 else None
+    found = [(audit, each) for audit in group for each in audit.suspects if all(other.same_as(each) for other in group)]
+    return max(found, key=lambda pair: pair[1].cue.flips.share, default=None) if len(group) > 1 else None
 
 
-def compare(company: Sequence[Audit]) -> Statement:
-    plain = joined(f"{audit.name} gets {share(audit.accuracy)}" for audit in company)
-    partly = next((audit for audit in company if not audit.is_thorough), None)
-    if not (pair := contested(company)):
-        if partly and not any(audit.suspects for audit in company):
+def compare(group: Sequence[Audit]) -> Statement:
+    plain = joined(f"{audit.name} gets {share(audit.accuracy)}" for audit in group)
+    partly = next((audit for audit in group if not audit.is_thorough), None)
+    if not (pair := contested(group)):
+        if partly and not any(audit.suspects for audit in group):
             return Statement("No pasted mark has been found in these models yet.", [extent(partly), CANNOT_SEE])
-        if any(audit.suspects for audit in company):
+        if any(audit.suspects for audit in group):
             return Statement(
                 "These models have not all been tested on the same cues yet.", ["Run the audit again to finish it."]
             )
@@ -158,10 +156,10 @@ def compare(company: Sequence[Audit]) -> Statement:
             [f"On the test images as they are, {plain}.", CANNOT_SEE],
         )
     cheater, found = pair
-    cues = {audit: cue for audit in company if (cue := audit.same_as(found))}
+    cues = {audit: cue for audit in group if (cue := audit.same_as(found))}
     fair = joined(f"{audit.name} gets {share(fair_accuracy(cue))}" for audit, cue in cues.items())
-    clean = sorted((audit for audit in company if not audit.suspects), key=lambda audit: -fair_accuracy(cues[audit]))
-    best = max(company, key=lambda audit: fair_accuracy(cues[audit]))
+    clean = sorted((audit for audit in group if not audit.suspects), key=lambda audit: -fair_accuracy(cues[audit]))
+    best = max(group, key=lambda audit: fair_accuracy(cues[audit]))
     if not clean:
         headline = "Ship none of these yet: each leans on something that looks like a shortcut."
     elif not clean[0].is_thorough:
@@ -181,11 +179,11 @@ def compare(company: Sequence[Audit]) -> Statement:
     return Statement(headline, told)
 
 
-def in_text(company: Sequence[Audit]) -> Iterator[str]:
-    for audit in company:
+def in_text(group: Sequence[Audit]) -> Iterator[str]:
+    for audit in group:
         told = tell(audit)
         yield f"Audit of {audit.classifier.dataset}/{audit.classifier.model}: {told.headline}"
         yield from (f"  {sentence}" for sentence in told.sentences)
-    if len(company) > 1:
-        told = compare(company)
+    if len(group) > 1:
+        told = compare(group)
         yield from (told.headline, *(f"  {sentence}" for sentence in told.sentences))

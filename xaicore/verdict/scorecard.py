@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from xaicore import catalog
 from xaicore.catalog import label
-from xaicore.stats.ranking import DOUBT, Ranking, decide
+from xaicore.stats.ranking import ALPHA, Ranking, decide
 from xaicore.stats.scores import LEAST_IMAGES, RESAMPLES, needed_share
 from xaicore.verdict.analysis import Analysis, Statement, Weights, difference
 from xaicore.verdict.words import joined, plural, they
@@ -79,7 +79,7 @@ def _certainty(analysis: Analysis, ranking: Ranking) -> tuple[str, str]:
     return (
         "Too close to call.",
         f"{leads}, but these images cannot tell {leader} from {rivals}: it comes {stays}, "
-        f"and a winner needs {needed_share(ranking.images, DOUBT):.1%}." + instead * (oftenest != ranking.leader),
+        f"and a winner needs {needed_share(ranking.images, ALPHA):.1%}." + instead * (oftenest != ranking.leader),
     )
 
 

@@ -12,7 +12,7 @@ from xaicore.records import Attribution
 def layer_terms(output: TargetOutput, layer: str | None) -> tuple[Tensor, Tensor]:
     """Activations and the target's gradients at the spatial layer, each channels×h×w."""
     backbone = output.network.backbone
-    slope = output.at_layer(spatial_layer(backbone, output.x, layer)[0])
+    slope = output.at_layer(spatial_layer(backbone, output.x, layer))
     grids = [as_grid(values, layout(backbone, output.x)) for values in (slope.activations, slope.gradients)]
     assert grids[0] is not None and grids[1] is not None
     return grids[0].cpu().double(), grids[1].cpu().double()

@@ -12,9 +12,9 @@ from xaicore.records import Attribution
 
 
 def explain(output: TargetOutput, settings: TypedSettings, seed: int) -> Attribution:
-    whole, blank = (output.logits(plain(keep), exact=True)[0, output.target] for keep in (True, False))
+    whole, blank = (output.logits(plain(keep), exact=True)[0, output.column] for keep in (True, False))
     with for_captum(output, "DeepLIFT", ("Relu", "LeakyRelu", "Elu", "Sigmoid", "Tanh")) as (model, _):
-        shares = DeepLift(model).attribute(output.x[None].clone().requires_grad_(), target=output.target).detach()
+        shares = DeepLift(model).attribute(output.x[None].clone().requires_grad_(), target=output.column).detach()
     # Its shares add up to the logit's rise wherever its rules hold. They do not where two branches are multiplied.
     allowed = 1e-3 * (abs(whole) + abs(blank)) + 1e-5 * float(shares.abs().sum())
     if abs(float(shares.sum()) - (whole - blank)) > allowed:

@@ -14,4 +14,4 @@ def explain(output: TargetOutput, settings: TypedSettings, seed: int) -> Attribu
     with for_captum(output, "Guided Backprop", ("Relu",)) as (model, relus):
         if not relus:
             raise NotApplicable("Guided Backprop acts on ReLUs, and this model has none.")
-        return over_bands(GuidedBackprop(model).attribute(output.x[None].clone().requires_grad_(), output.target))
+        return over_bands(GuidedBackprop(model).attribute(output.x[None].clone().requires_grad_(), output.column))

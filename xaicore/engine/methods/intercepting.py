@@ -22,7 +22,7 @@ class Intercepting(TorchFunctionMode):
 
 def logit_of(model: nn.Module, output: TargetOutput) -> Tensor:
     """With its graph."""
-    logit = model(output.x[None].clone().requires_grad_().clone())[0, output.target]
+    logit = model(output.x[None].clone().requires_grad_().clone())[0, output.column]
     if not logit.requires_grad:
         raise NotApplicable("The model gives no gradients.")
     return logit

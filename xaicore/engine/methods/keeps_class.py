@@ -23,7 +23,7 @@ class KeepsClass:
 
     def __call__(self, copies: Masks, exact: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """For each, whether it passes, and by how much."""
-        logits, target = self.output.logits(replace(copies, fill=self.fill), exact), self.output.target
+        logits, target = self.output.logits(replace(copies, fill=self.fill), exact), self.output.column
         if self.halfway is not None:
             return logits[:, target] >= self.halfway, logits[:, target] - self.halfway
         passes = logits.argmax(axis=1) == target
@@ -37,7 +37,7 @@ class KeepsClass:
     @classmethod
     def choose(cls, output: TargetOutput, confidence: float, rng: np.random.Generator) -> tuple[Self, str | None]:
         """One under which the wholly hidden image fails, with a note if that took another fill or another test."""
-        whole, target, tried = output.logits(plain(True), exact=True)[0], output.target, []
+        whole, target, tried = output.logits(plain(True), exact=True)[0], output.column, []
         for name, fill in chain([("", None)], _fills(output.image.array, rng)):
             shared = None if fill is None else Shared(fill)
             tried.append((nothing := output.logits(plain(False, shared), exact=True)[0], shared, name))

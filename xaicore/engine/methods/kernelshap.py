@@ -14,11 +14,11 @@ from xaicore.records import Attribution
 
 def explain(output: TargetOutput, settings: SuperpixelSettings, seed: int) -> Attribution:
     labels = output.superpixels(settings.segments)
-    areas, blank = np.bincount(labels.values.ravel()), output.blank()[output.target]
+    areas, blank = np.bincount(labels.values.ravel()), output.blank()[output.column]
 
     def rise(switches: Tensor) -> Tensor:
         """Captum is given one switch for each superpixel, so that it builds no image."""
-        return torch.from_numpy(output.logits(Segments(switches.numpy() == 1, labels))[:, output.target] - blank)
+        return torch.from_numpy(output.values(Segments(switches.numpy() == 1, labels)) - blank)
 
     on = torch.ones(1, len(areas))
     with seeded(seed, on.device):

@@ -10,7 +10,7 @@ import numpy as np
 from lime.lime_base import LimeBase
 
 from xaicore.catalog.methods import SuperpixelSettings
-from xaicore.engine.masks import Segments
+from xaicore.engine.masks import Fill, Segments, Shared
 from xaicore.engine.target_output import TargetOutput
 from xaicore.records import Attribution, LimeFit
 
@@ -40,12 +40,23 @@ def fit(rows: np.ndarray, outputs: np.ndarray) -> LimeFit:
     return LimeFit(weights, float(quality))
 
 
+def sample(
+    output: TargetOutput, segments: Shared, samples: int, seed: int, fill: Fill = None
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Draw the samples and ask the model. Give the rows so far with their logits, in steps if someone watches."""
+    rows = draw(int(segments.values.max()) + 1, samples, seed)
+    answered: list[np.ndarray] = []
+    done = 0
+    while done < len(rows):
+        end = max(_FIRST, 2 * done) if output.watched else len(rows)
+        answered.append(output.logits(Segments(rows[done:end] == 1, segments, fill)))
+        done = min(end, len(rows))
+        yield rows[:done], np.concatenate(answered)
+
+
 def explain(output: TargetOutput, settings: SuperpixelSettings, seed: int) -> Iterator[Attribution]:
     labels = output.superpixels(settings.segments)
     areas = np.bincount(labels.values.ravel())
-    rows = draw(len(areas), settings.samples, seed)
-    logits = np.empty(0)
-    while len(logits) < len(rows):
-        more = rows[len(logits) : max(_FIRST, 2 * len(logits)) if output.watched else None]
-        logits = np.concatenate([logits, output.logits(Segments(more == 1, labels))[:, output.target]])
-        yield Attribution((fit(rows[: len(logits)], logits).weights / areas)[labels.values])
+    for rows, logits in sample(output, labels, settings.samples, seed):
+        weights = fit(rows, logits[:, output.column]).weights
+        yield Attribution((weights / areas)[labels.values])

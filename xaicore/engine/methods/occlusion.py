@@ -21,7 +21,7 @@ def _windows(side: int, settings: OcclusionSettings) -> tuple[np.ndarray, np.nda
 def explain(output: TargetOutput, settings: OcclusionSettings, seed: int) -> Attribution:
     (top, bottom, rows), (left, right, columns) = (_windows(side, settings) for side in output.shape)
     boxes = np.stack(np.broadcast_arrays(top[:, None], left, bottom[:, None], right), axis=2)
-    hidden = output.logits(Boxes(boxes.reshape(-1, 4)))[:, output.target].reshape(boxes.shape[:2])
+    hidden = output.values(Boxes(boxes.reshape(-1, 4))).reshape(boxes.shape[:2])
     # A window's drop is counted once: it is spread over the window, and a pixel gets the mean of its windows.
-    drops = (output.whole()[output.target] - hidden) / np.outer(rows.sum(axis=1), columns.sum(axis=1))
+    drops = (output.whole()[output.column] - hidden) / np.outer(rows.sum(axis=1), columns.sum(axis=1))
     return Attribution(np.einsum("iy,ix->yx", rows / rows.sum(axis=0), drops @ (columns / columns.sum(axis=0))))

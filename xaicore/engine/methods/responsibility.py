@@ -82,7 +82,7 @@ def _maps(keeps: KeepsClass, parts: int, calls: int, rng: np.random.Generator) -
     rows, columns = (np.arange(side) * steps // side for side, steps in zip(output.shape, lattice, strict=True))
     points, gains, done = Shared(rows[:, None] * lattice[1] + columns), np.zeros(lattice), 0
     # Other methods hide with blank, so that is taken wherever it lowers the logit, even if the class stays.
-    fill, telling = None if output.blank()[output.target] < output.whole()[output.target] else keeps.fill, 0
+    fill, telling = None if output.blank()[output.column] < output.whole()[output.column] else keeps.fill, 0
     moved = False
     subsets = (np.arange(1 << parts)[:, None] >> np.arange(parts) & 1).astype(bool)
     total = max(1, (calls - output.calls) // (len(subsets) - 2))  # the whole image and none of it are known
@@ -90,7 +90,7 @@ def _maps(keeps: KeepsClass, parts: int, calls: int, rng: np.random.Generator) -
         weights = 1 + 2 * _heat(gains - gains.mean()) * (done >= round(_REFINES_FROM * total))
         cuts = np.stack([_cut(weights, parts, telling < done / 5, rng) for _ in range(end - done)])
         stays = subsets[:, cuts].swapaxes(0, 1).reshape(-1, gains.size)
-        logits = output.logits(Segments(stays, points, fill))[:, output.target]
+        logits = output.values(Segments(stays, points, fill))
         shares = over_every_bar(logits.reshape(len(cuts), -1))
         # Against the mean of its cut, or a part would gain by what the whole image does.
         leads = shares - shares.mean(axis=1, keepdims=True)

@@ -35,7 +35,7 @@ class ShiftedGrids(Masks):
 def explain(output: TargetOutput, settings: RiseSettings, seed: int) -> Attribution:
     rows = np.random.default_rng(seed).random((settings.samples, 2 + (settings.cells + 2) ** 2), np.float32)
     rows[:, 2:] = rows[:, 2:] < settings.shown
-    logits = output.logits(ShiftedGrids(rows))[:, output.target]
+    logits = output.values(ShiftedGrids(rows))
     logits -= logits[0]  # so that a constant gives exactly 0
     weights = torch.from_numpy(np.stack([logits - logits.mean(), np.ones(len(rows))], axis=1))
     sums = torch.zeros(2, *output.shape, dtype=torch.float64)

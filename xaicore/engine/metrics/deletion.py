@@ -9,4 +9,4 @@ from xaicore.records import Score
 
 def score(tested: MapUnderTest, settings: CurveSettings) -> Score:
     counts = equal_steps(tested.map.size, settings.steps)
-    return Score(float(tested.sureness(leading(tested.order, counts, keep=False)).mean()))
+    return Score(float(tested.probability(leading(tested.order, counts, keep=False)).mean()))

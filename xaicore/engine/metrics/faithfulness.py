@@ -43,7 +43,7 @@ def _at_scale(tested: MapUnderTest, settings: FaithfulnessSettings, name: str) -
     sets, masks = output.image.once(key, lambda: draw(seed_for(tested.key, name), output.shape, settings))
     cells = np.bincount(masks.basis.values.ravel(), tested.map.ravel()) if masks.basis else tested.map.ravel()
     sums = cells[sets].sum(axis=1)
-    drops = (output.whole() - output.logits(masks))[:, output.target]
+    drops = output.whole()[output.column] - output.values(masks)
     if np.ptp(sums) <= 1e-12 * np.abs(tested.map).sum():
         return Score(None, "The map has the same sum in every set that was hidden.")
     if is_flat(drops):

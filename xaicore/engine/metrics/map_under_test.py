@@ -35,6 +35,6 @@ class MapUnderTest:
         """Each pixel's place, with one shuffle of ties for all metrics, so that their masks coincide."""
         return Shared(ordering.places(self.map, generator(self.key, "order")))
 
-    def sureness(self, copies: Masks) -> np.ndarray:
+    def probability(self, copies: Masks) -> np.ndarray:
         """The class's probability on each."""
-        return softmax(self.output.logits(copies), axis=1)[:, self.output.target]
+        return softmax(self.output.logits(copies), axis=1)[:, self.output.column]

@@ -4,13 +4,11 @@ import numpy as np
 import torch
 
 from xaicore.catalog import Options
-from xaicore.engine.methods.own import call
 from xaicore.engine.metrics.map_under_test import MapUnderTest
+from xaicore.engine.user_code import call
 from xaicore.errors import UserError
 from xaicore.identity.seeds import seed_for
 from xaicore.records import Score
-
-TAKES = ("model", "x", "target", "heatmap")
 
 
 def score(name: str, tested: MapUnderTest, settings: Options) -> Score:

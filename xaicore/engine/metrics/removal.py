@@ -25,6 +25,6 @@ def score(tested: MapUnderTest, settings: RemovalSettings) -> Score:
     # Both curves start at the whole image and end at none of it, so their ends cancel.
     counts = equal_steps(tested.map.size, settings.steps)[:-1]
     curves = [leading(order, counts, keep, fill) for fill in _FILLS.values() for keep in (True, False)]
-    sums = np.sum(jobs.each(tested.sureness, curves), axis=1)
+    sums = np.sum(jobs.each(tested.probability, curves), axis=1)
     gains = ((sums[::2] - sums[1::2]) / settings.steps).tolist()
     return Score(float(np.mean(gains)), parts=dict(zip(_FILLS, map(Score, gains), strict=True)))

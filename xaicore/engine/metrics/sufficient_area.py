@@ -12,15 +12,15 @@ _HALVINGS = 6
 
 def score(tested: MapUnderTest, settings: TypedSettings) -> Score:
     output, pixels = tested.output, tested.map.size
-    if output.blank().argmax() == output.target:
+    if output.blank().argmax() == output.column:
         return Score(None, "A blank image already gets this class.")
     counts = equal_steps(pixels, _STEPS)
-    enough = counts[output.logits(leading(tested.order, counts, keep=True)).argmax(axis=1) == output.target]
+    enough = counts[output.logits(leading(tested.order, counts, keep=True)).argmax(axis=1) == output.column]
     if not len(enough):
         return Score(None, "The model does not give this class even to the whole image.")
     low, high = counts[counts < enough[0]].max(initial=0), enough[0]
     for _ in range(_HALVINGS):
         middle = (low + high + 1) // 2
         said = output.logits(leading(tested.order, [middle], keep=True)).argmax()
-        low, high = (low, middle) if said == output.target else (middle, high)
+        low, high = (low, middle) if said == output.column else (middle, high)
     return Score(float(high / pixels))

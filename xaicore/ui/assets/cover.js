@@ -1,18 +1,20 @@
-// An image on which a box is dragged, or its two corners tapped. The box is sent in shares of the side.
+// An image on which a box is dragged, or its two corners tapped. The box is sent in shares of the width and the height.
 export default function ({ data, parentElement, setStateValue }) {
   const canvas = parentElement.querySelector("canvas");
   const image = new Image();
-  const side = 448;
+  const longest = 448;
 
   function draw(box = data.box) {
-    canvas.width = canvas.height = side;
+    const scale = longest / Math.max(image.width, image.height);
+    const width = (canvas.width = Math.round(image.width * scale));
+    const height = (canvas.height = Math.round(image.height * scale));
     const pen = canvas.getContext("2d");
     pen.imageSmoothingEnabled = image.width > 200;
-    pen.drawImage(image, 0, 0, side, side);
+    pen.drawImage(image, 0, 0, width, height);
     if (!box) return;
-    const place = [box[0] * side, box[1] * side, (box[2] - box[0]) * side, (box[3] - box[1]) * side];
-    for (const [colour, width] of [["#000", 6], ["#ff0", 3]]) {
-      Object.assign(pen, { strokeStyle: colour, lineWidth: width });
+    const place = [box[0] * width, box[1] * height, (box[2] - box[0]) * width, (box[3] - box[1]) * height];
+    for (const [colour, lineWidth] of [["#000", 6], ["#ff0", 3]]) {
+      Object.assign(pen, { strokeStyle: colour, lineWidth });
       pen.strokeRect(...place);
     }
   }

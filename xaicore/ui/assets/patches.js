@@ -1,21 +1,23 @@
 // Superpixels that a click switches off and on. Each click sends the whole set, so none is lost.
 export default function ({ data, parentElement, setStateValue }) {
   const canvas = parentElement.querySelector("canvas");
-  const { labels, side } = data;
+  const { labels, width } = data;
+  const height = labels.length / width;
   // The server's set counts only when the server changed it; its echo of a click may be behind.
   if (canvas.revision !== data.revision) {
     canvas.revision = data.revision;
     canvas.off = new Set(data.hidden);
   }
-  const scale = Math.ceil(380 / side);
+  const scale = Math.ceil(380 / Math.max(width, height));
   const image = new Image();
 
   function draw() {
-    canvas.width = canvas.height = side * scale;
+    canvas.width = width * scale;
+    canvas.height = height * scale;
     const pen = canvas.getContext("2d");
     pen.imageSmoothingEnabled = false;
     pen.drawImage(image, 0, 0, canvas.width, canvas.height);
-    const each = (paint) => labels.forEach((label, i) => paint(label, i, (i % side) * scale, Math.floor(i / side) * scale));
+    const each = (paint) => labels.forEach((label, i) => paint(label, i, (i % width) * scale, Math.floor(i / width) * scale));
     pen.fillStyle = "#000";
     each((label, i, x, y) => canvas.off.has(label) && pen.fillRect(x, y, scale, scale));
     // Hatched, since black alone does not show on a dark image.
@@ -23,14 +25,14 @@ export default function ({ data, parentElement, setStateValue }) {
     each((label, i, x, y) => canvas.off.has(label) && pen.fillRect(x, y, scale, scale));
     pen.fillStyle = "#ff0";
     each((label, i, x, y) => {
-      if (i % side && labels[i - 1] !== label) pen.fillRect(x - 1, y, 2, scale);
-      if (i >= side && labels[i - side] !== label) pen.fillRect(x, y - 1, scale, 2);
+      if (i % width && labels[i - 1] !== label) pen.fillRect(x - 1, y, 2, scale);
+      if (i >= width && labels[i - width] !== label) pen.fillRect(x, y - 1, scale, 2);
     });
     if (!canvas.matches(":focus-visible")) return;
     pen.fillStyle = "#0ff";
     const current = (i) => labels[i] === (canvas.current ?? 0);
     each((label, i, x, y) => {
-      if (current(i) && ![i - 1, i + 1, i - side, i + side].every(current)) pen.fillRect(x, y, scale, scale);
+      if (current(i) && ![i - 1, i + 1, i - width, i + width].every(current)) pen.fillRect(x, y, scale, scale);
     });
   }
 
@@ -54,8 +56,10 @@ export default function ({ data, parentElement, setStateValue }) {
   image.src = data.source;
   canvas.onclick = (event) => {
     const box = canvas.getBoundingClientRect();
-    const cell = (offset, length) => Math.max(0, Math.min(side - 1, Math.floor((offset / length) * side)));
-    choose(labels[cell(event.clientY - box.top, box.height) * side + cell(event.clientX - box.left, box.width)], true);
+    const cell = (share, cells) => Math.max(0, Math.min(cells - 1, Math.floor(share * cells)));
+    const row = cell((event.clientY - box.top) / box.height, height);
+    const column = cell((event.clientX - box.left) / box.width, width);
+    choose(labels[row * width + column], true);
   };
   canvas.onfocus = canvas.onblur = draw;
   canvas.onkeydown = (event) => {

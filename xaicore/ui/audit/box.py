@@ -3,10 +3,10 @@
 import streamlit as st
 
 from xaicore import drawing
-from xaicore.data import previews
 from xaicore.errors import UserError
 from xaicore.live import jobs, models
 from xaicore.records import Classifier, CueResult
+from xaicore.store import previews
 from xaicore.store.reader import Results
 from xaicore.ui.content import audits, markup
 from xaicore.ui.page import components, frame, state, widgets
@@ -50,7 +50,7 @@ def show(results: Results, classifier: Classifier, label: int) -> None:
             widgets.offer_images(classifier)
             return
         data = {
-            "source": drawing.data_url(drawing.picture(sample.pixels, classifier.look)),
+            "source": drawing.data_url(drawing.picture(sample.pixels, classifier.preprocessor.display)),
             "box": (box := state.numbers("box", 4)),
         }
         components.mount("cover", data, lambda value: state.put(box=",".join(f"{part:.3f}" for part in value["box"])))

@@ -147,7 +147,10 @@ class AuditView:
         *blanked, whole = each.bands
         order = np.argsort(blanked, kind="stable")[:6].tolist()
         rows = [
-            [self.audit.classifier.look.names[band], Entry(share(blanked[band]), shade=max(0, whole - blanked[band]))]
+            [
+                self.audit.classifier.preprocessor.display.names[band],
+                Entry(share(blanked[band]), shade=max(0, whole - blanked[band])),
+            ]
             for band in order
         ]
         return Table(
@@ -160,12 +163,12 @@ class AuditView:
 
 def comparison(views: Sequence[AuditView]) -> Markup:
     """Which model to ship, with the same images under each."""
-    company = [view.audit for view in views]
-    headline, sentences = reliance.compare(company)
-    told = markup.verdict(headline, sentences, alarm=any(audit.suspects for audit in company))
-    if not (pair := reliance.contested(company)):
+    group = [view.audit for view in views]
+    headline, sentences = reliance.compare(group)
+    told = markup.verdict(headline, sentences, alarm=any(audit.suspects for audit in group))
+    if not (pair := reliance.contested(group)):
         return told
-    cues, classes = [view.with_pictures(pair[1]) for view in views], company[0].classifier.classes
+    cues, classes = [view.with_pictures(pair[1]) for view in views], group[0].classifier.classes
     columns = []
     for view, cue in zip(views, cues, strict=True):
         maps = [markup.figure(drawn, f"Why {classes[pair[1].label]}?") for drawn in cue.pictures.get("maps", ())]
@@ -176,7 +179,7 @@ def comparison(views: Sequence[AuditView]) -> Markup:
         )
     header = [
         "Class",
-        *(Entry(words, audit.name) for audit in company for words in ("As they are", "All with it", "None with it")),
+        *(Entry(words, audit.name) for audit in group for words in ("As they are", "All with it", "None with it")),
     ]
     rows = [
         [

@@ -8,9 +8,11 @@ import pandas as pd
 from markupsafe import Markup
 
 from xaicore import catalog, drawing
-from xaicore.data import pixels, previews, regions
+from xaicore.data import regions
+from xaicore.data.sample import Sample
 from xaicore.data.smoothing import smoothed
-from xaicore.records import MapRow, Sample, StoredStudy
+from xaicore.records import MapRow, StoredStudy
+from xaicore.store import previews
 from xaicore.store.reader import Results
 from xaicore.ui.content import markup, wording
 from xaicore.ui.content.markup import Entry, Table, method_entry
@@ -47,16 +49,19 @@ class Exhibit:
 
     def normalised(self) -> np.ndarray:
         assert self.sample.pixels is not None
-        return pixels.normalise(self.sample.pixels, self.study.classifier.mean, self.study.classifier.std)
+        return self.study.classifier.preprocessor.normalise(self.sample.pixels)
 
     def original(self) -> list[Markup]:
         """Nothing where the pixels are not at hand."""
-        seen = f"As the model saw it, at {self.study.classifier.framing.size} pixels."
+        seen = f"As the model saw it, at {self.study.classifier.preprocessor.size} pixels."
         return [] if self.picture is None else [markup.figure(self.picture, "The image", [seen])]
 
     def context(self) -> list[Markup]:
         """The image, its region of interest, and LIME's superpixels."""
-        classifier, region = self.study.classifier, regions.region_of(self.sample, self.study.classifier.look)
+        classifier, region = (
+            self.study.classifier,
+            regions.region_of(self.sample, self.study.classifier.preprocessor.display),
+        )
         if self.picture is None or region is None:
             return self.original()
         source = f"From {wording.REGIONS.get(classifier.region, 'the dataset')}." + " It is empty here." * (
@@ -88,7 +93,9 @@ class Exhibit:
                 and drawn is not None
                 and not self.study.settings.get(name)
             )
-            lines = [row.note or "", f"Blurry, since it has only {grid}×{grid} values." if coarse else ""]
+            lines = [row.note or ""]
+            if coarse and grid:
+                lines.append(f"Blurry, since it has only {grid.height}×{grid.width} values.")
             if drawn is None and not row.note:
                 lines = [
                     "Needs the picture, whose outlines it traces." if name == "edges" else "Not kept in this file."
@@ -100,7 +107,9 @@ class Exhibit:
 def exhibit(results: Results, study: StoredStudy, image: str, shown: Sequence[int] = ()) -> Exhibit:
     sample, rows = results.samples(study.classifier.id, [image])[0], results.maps(study.id, image)
     sample = previews.attach(study.classifier, [sample])[0]
-    picture = None if sample.pixels is None else drawing.picture(sample.pixels, study.classifier.look, shown)
+    picture = (
+        None if sample.pixels is None else drawing.picture(sample.pixels, study.classifier.preprocessor.display, shown)
+    )
     return Exhibit(study, sample, rows, picture)
 
 
@@ -129,7 +138,7 @@ def scores(results: Results, shown: Exhibit, seed: int) -> Table:
     ]
     reasons = " ".join(f"No score (–): {reason}" for reason in frame.reason.dropna().unique())
     caption = (
-        f"This one image, at {shown.study.classifier.framing.size} pixels, in training run {seed + 1}. "
+        f"This one image, at {shown.study.classifier.preprocessor.size} pixels, in training run {seed + 1}. "
         f"The controls show what a useless map scores. {reasons}"
     )
     return Table("image-scores", caption, header, rows, frame.drop(columns="image"))

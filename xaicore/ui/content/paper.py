@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from xaicore import catalog
+from xaicore.sizes import Size
 from xaicore.stats.scores import loss
 from xaicore.store.reader import Results
 from xaicore.ui.content import tables, wording
@@ -44,7 +45,9 @@ def accuracy(results: Results) -> Table:
     ours, rows = tables.accuracy_frame(results), []
     for dataset, models in ACCURACY.items():
         for model, (mean, deviation) in models.items():
-            found = ours[(ours.dataset == dataset) & (ours.model == model)].sort_values("pixels")
+            found = ours[(ours.dataset == dataset) & (ours.model == model)].sort_values(
+                "pixels", key=lambda sizes: sizes.map(lambda size: Size.of(size).area)
+            )
             full, smaller = found[found.pixels == 224], found[found.pixels != 224]
             cells = [
                 next(

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from xaicore import catalog
+from xaicore.sizes import Size
 from xaicore.stats.ranking import Ranking
 from xaicore.store.reader import Results
 from xaicore.ui.content import wording
@@ -222,7 +223,7 @@ def accuracy_frame(results: Results) -> pd.DataFrame:
             "dataset": c.dataset,
             "model": c.model,
             "study": first[key].name,
-            "pixels": c.framing.size,
+            "pixels": c.preprocessor.size.option,
             **measured.loc[key],
         }
         for key, c in results.classifiers().items()
@@ -231,12 +232,16 @@ def accuracy_frame(results: Results) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["dataset", "model", "study", "pixels", *measured.columns])
 
 
+def _sizes_by_area(column: pd.Series) -> pd.Series:
+    return column.map(lambda size: Size.of(size).area) if column.name == "pixels" else column
+
+
 def percent(mean: float, deviation: float) -> str:
     return f"{100 * mean:.1f}" + ("" if pd.isna(deviation) else f" ± {100 * deviation:.1f}")
 
 
 def accuracy(results: Results) -> Table:
-    frame = accuracy_frame(results).sort_values(["dataset", "model", "pixels"], kind="stable")
+    frame = accuracy_frame(results).sort_values(["dataset", "model", "pixels"], key=_sizes_by_area, kind="stable")
     rows = [
         [
             catalog.dataset_label(row.dataset),

@@ -36,8 +36,8 @@ def named(classifiers: Iterable[Classifier]) -> dict[str, Classifier]:
     found: dict[str, Classifier] = {}
     for each in classifiers:
         short = f"{each.dataset}/{each.model}"
-        other_size = short in found and found[short].framing.size != each.framing.size
-        name = f"{short}/{each.framing.size}px" if other_size else short
+        other_size = short in found and found[short].preprocessor.size != each.preprocessor.size
+        name = f"{short}/{each.preprocessor.size.option}px" if other_size else short
         if name in found:  # the pixels or the training changed since
             found[f"{name}/earlier-{found[name].id[:6]}"] = found[name]
         found[name] = each
@@ -72,7 +72,7 @@ def tested(analysis: Analysis, found: Recommendation) -> str:
     classifier = analysis.study.classifier
     stopped = any(0 < found.pictures(name) < found.confirmed for name in found.out)
     return (
-        f"Tested on {plural(found.tried, 'image')} at {classifier.framing.size} pixels"
+        f"Tested on {plural(found.tried, 'image')} at {classifier.preprocessor.size} pixels"
         f"{', in the first training run' * classifier.trained}."
         + f" The model confirmed the pasted pieces on {found.confirmed}." * (found.confirmed < found.tried)
         + " Methods that were far behind were stopped early." * stopped
@@ -81,7 +81,7 @@ def tested(analysis: Analysis, found: Recommendation) -> str:
 
 def extent(analysis: Analysis, metrics: Collection[str] = catalog.RANKED) -> str:
     """The image count and size that every table of the scorecard states: of what all methods were tried on."""
-    cube, size = analysis.scores, analysis.study.classifier.framing.size
+    cube, size = analysis.scores, analysis.study.classifier.preprocessor.size
     compared = [each for each in analysis.compared.values() if each.metric in metrics] or analysis.compared.values()
     images, seeds = max((e.images for e in compared), default=0), max((len(e.seeds) for e in compared), default=0)
     fewer: dict[int, list[str]] = {}

@@ -10,13 +10,13 @@ import streamlit as st
 from starlette.formparsers import MultiPartParser
 
 from xaicore import catalog
-from xaicore.data import previews
 from xaicore.data.images import MAX_UPLOAD_MB
 from xaicore.errors import UserError
 from xaicore.live import jobs, models
 from xaicore.models.model import Model
 from xaicore.records import Classifier
 from xaicore.stats.recommendation import Recommendation
+from xaicore.store import previews
 from xaicore.store.reader import Results
 from xaicore.ui.content import explained, wording
 from xaicore.ui.page import frame, state
@@ -72,7 +72,8 @@ def _choices(results: Results) -> tuple[dict[str, str], dict[str, Classifier]]:
     )
     first = {name: words[name] for name in own}
     if (brought := models.brought()) and not any(
-        models.is_brought(stored[name]) and stored[name].framing == brought.framing for name in own
+        models.is_brought(stored[name]) and stored[name].preprocessor.framing == brought.preprocessor.framing
+        for name in own
     ):
         first = {_BROUGHT: f"Your model · {brought.name}"} | first
     return first | {name: f"Everyday photos · {catalog.model_label(name)}" for name in PHOTO_MODELS} | words, stored
@@ -123,7 +124,7 @@ def pick(results: Results) -> Source | None:
     else:
         with st.spinner("Reading the image…"):  # one at a time, since a large one takes a gigabyte
             image = getattr(skimage.data, example)() if example else content
-            framed, notes = jobs.DECODING.outcome(lambda job: model.read(image, label))
+            framed, notes = jobs.DECODING.outcome(lambda job: model.preprocessor.read(image, label))
     if framed is None:
         return None
     st.session_state["source"] = Source(key, model, framed, notes, label, explained.verdict_on(results, classifier))

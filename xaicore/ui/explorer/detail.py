@@ -9,10 +9,11 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from xaicore import drawing
+from xaicore.data.sample import Sample
 from xaicore.errors import UserError
+from xaicore.explorer.collection import Collection, Style
 from xaicore.live import jobs
-from xaicore.live.collection import Collection, Style
-from xaicore.records import LimeRun, Sample
+from xaicore.records import LimeRun
 from xaicore.ui.content import charts, markup
 from xaicore.ui.explorer.overview import POOR_FIT
 from xaicore.ui.page import components, frame, state, widgets
@@ -38,7 +39,7 @@ def _patches(shown: Collection, sample: Sample, run: LimeRun, hidden: list[int])
     data = {"source": drawing.data_url(shown.picture(sample)), "labels": run.segments.ravel().tolist()}
     components.mount(
         "patches",
-        data | {"side": len(run.segments), "hidden": hidden, "revision": st.session_state["revision"]},
+        data | {"width": run.segments.shape[1], "hidden": hidden, "revision": st.session_state["revision"]},
         clicked,
     )
 

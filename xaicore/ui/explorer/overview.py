@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import streamlit as st
 
 from xaicore import drawing
-from xaicore.live.collection import Collection, Style
-from xaicore.records import LimeRun, Sample
+from xaicore.data.sample import Sample
+from xaicore.explorer.collection import Collection, Style
+from xaicore.records import LimeRun
 from xaicore.ui.explorer import summary
 from xaicore.ui.page import components, frame, state
 from xaicore.verdict.words import plural

@@ -5,12 +5,14 @@ import shlex
 import streamlit as st
 
 from xaicore import catalog
-from xaicore.data import previews
 from xaicore.data.regions import SEGMENTERS
 from xaicore.errors import UserError
+from xaicore.explorer import IMAGES, SAMPLES
+from xaicore.explorer.cache import cached_classes
+from xaicore.explorer.collection import Collection, Style
 from xaicore.live import jobs, models
-from xaicore.live.collection import IMAGES, SAMPLES, Collection, Style, cached_classes
 from xaicore.records import Classifier
+from xaicore.store import previews
 from xaicore.store.reader import Results
 from xaicore.ui.content import wording
 from xaicore.ui.page import downloads, frame, state, widgets

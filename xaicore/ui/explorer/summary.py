@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from xaicore.explorer.collection import Collection, Style
 from xaicore.live import jobs, models
-from xaicore.live.collection import Collection, Style
 from xaicore.records import LimeRun
 from xaicore.ui.explorer import settings
 from xaicore.ui.page import frame, state, widgets

@@ -8,7 +8,7 @@ import streamlit as st
 from xaicore import catalog
 from xaicore.records import StoredStudy
 from xaicore.store.reader import Results
-from xaicore.ui.content import gallery, markup, pasted, wording
+from xaicore.ui.content import composites, gallery, markup, wording
 from xaicore.ui.content.markup import Entry
 from xaicore.ui.page import frame, state
 from xaicore.verdict.analysis import Analysis
@@ -30,8 +30,8 @@ def _tile(
     results: Results, study: StoredStudy, image: str, method: str, metric: str, bands: Sequence[int], opacity: float
 ) -> np.ndarray | None:
     """The map that was scored. Only the two tests read it smoothed."""
-    if catalog.metric(metric).pasted:
-        both = pasted.exhibit(results, study, image, bands)
+    if catalog.metric(metric).on_composite:
+        both = composites.exhibit(results, study, image, bands)
         if both is None or method not in both.methods:
             return None
         return np.concatenate([both.heatmap(method, piece, opacity) for piece in (0, 1)], axis=1)
@@ -87,7 +87,7 @@ def show(results: Results, analysis: Analysis, order: Sequence[str], bands: Sequ
                     [image],
                 )
             )
-        st.html(markup.figures(parts, "pairs" if catalog.metric(metric).pasted else "medium"))
+        st.html(markup.figures(parts, "pairs" if catalog.metric(metric).on_composite else "medium"))
         runs = " Scores and heatmaps are the first training run's." * (len(analysis.scores.seeds) > 1)
         among = f" These are of the {len(order)} images whose heatmaps this file keeps." * (len(order) < len(scores))
         told = f"{wording.direction(metric).capitalize()}.{runs}{among} Click a heatmap to open that image below."

@@ -13,7 +13,7 @@ from xaicore.errors import UserError
 from xaicore.records import StoredStudy
 from xaicore.store.clearance import Clearance, clearance
 from xaicore.store.reader import Results
-from xaicore.ui.content import audits, charts, gallery, glossary, markup, pasted, tables, verdict_tables, wording
+from xaicore.ui.content import audits, charts, composites, gallery, glossary, markup, tables, verdict_tables, wording
 from xaicore.ui.content.featured import USUAL, best_first
 from xaicore.verdict import advice, reliance, scorecard, words
 from xaicore.verdict.analysis import Analysis, Weights, analyse, neighbours
@@ -46,8 +46,8 @@ def _section(
         section["left_out"] = USUAL.left_out(found.statuses)
         section["points"] = markup.points(told.sentences[1:])
         section["tests"] = verdict_tables.scores(analysis, found).html()
-        if near is not None or (images and results.pasted_shown(analysis.study)):
-            section["picture"] = pasted.picture_of_the_test(results, analysis, images)
+        if near is not None or (images and results.composites_shown(analysis.study)):
+            section["picture"] = composites.picture_of_the_test(results, analysis, images)
         if near is not None and found.to_use:
             section["holds"] = verdict_tables.holds(analysis, found, near).html()
     else:
@@ -77,10 +77,8 @@ def _section(
     return section
 
 
-def _audits(results: Results, company: Sequence[reliance.Audit], images: bool) -> dict[str, Any]:
-    views = [
-        audits.AuditView(results, each, clearance(each.classifier, images) == Clearance.IMAGES) for each in company
-    ]
+def _audits(results: Results, group: Sequence[reliance.Audit], images: bool) -> dict[str, Any]:
+    views = [audits.AuditView(results, each, clearance(each.classifier, images) == Clearance.IMAGES) for each in group]
 
     def details(view: audits.AuditView, label: int) -> tuple[str, Markup]:
         each = view.of_class(label)
@@ -114,10 +112,10 @@ def render(
     note: str = "",
     images: bool = True,
 ) -> str:
-    companies = reliance.companies(results, [study.classifier.id for study in studies])
+    model_groups = reliance.model_groups(results, [study.classifier.id for study in studies])
     scored = {study.id for study in results.studies(scored=True)}
     studies = [study for study in studies if study.id in scored]
-    if not (studies or companies):
+    if not (studies or model_groups):
         raise UserError("This results file has no scores to report yet. Compute some with 'xaibench run'.")
     analyses = [analyse(results, study, only) for study in studies]
     near = [analyses[studies.index(study)] for study in neighbours(studies[0], studies)] if studies else []
@@ -126,8 +124,8 @@ def render(
         Environment(autoescape=True)
         .from_string(markup.asset("report.html"))
         .render(
-            title=title.strip() or (AUDIT_TITLE if companies else TITLE),
-            audits=[_audits(results, company, images) for company in companies],
+            title=title.strip() or (AUDIT_TITLE if model_groups else TITLE),
+            audits=[_audits(results, group, images) for group in model_groups],
             how=audits.HOW,
             most=_CLASSES,
             note=note.strip(),

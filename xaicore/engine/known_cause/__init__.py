@@ -1,1 +1,0 @@
-"""The ``cause`` test: pictures on which the cause of two classes is known, and how well a method finds it."""
