@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+import torchvision
 from PIL import Image
 from torch import nn
 
@@ -104,6 +105,28 @@ class _Cheating(nn.Module):
 
 def cheating():
     return _Cheating()
+
+
+def with_batch_norm():
+    """As ``by_colour``, with statistics that a pass in training mode changes."""
+    return nn.Sequential(nn.BatchNorm2d(3), *by_colour()).eval()
+
+
+def alexnet():
+    return torchvision.models.alexnet(num_classes=3)
+
+
+BATCHES = []
+
+
+def _note_batch(module, inputs):
+    BATCHES.append(len(inputs[0]))
+
+
+def counts_batches():
+    model = cheating()
+    model.register_forward_pre_hook(_note_batch)
+    return model
 
 
 def with_softmax():
@@ -216,28 +239,28 @@ def fragile(model, x, target):
     return x.abs()
 
 
-def picture(colour, index, side=32):
+def picture(colour, index, size=(32, 32)):
     rng = np.random.default_rng([COLOURS.index(colour), index])
-    image, mask = rng.integers(90, 130, (side, side, 3)).astype(np.uint8), np.zeros((side, side), bool)
-    top, left = rng.integers(0, side - 10, 2)
+    image, mask = rng.integers(90, 130, (*size, 3)).astype(np.uint8), np.zeros(size, bool)
+    top, left = (rng.integers(0, side - 10) for side in size)
     mask[top : top + 10, left : left + 10] = True
     image[mask, 2 - COLOURS.index(colour)] = 255
     return image, mask
 
 
-def write_folder(folder, each=6, names=COLOURS):
+def write_folder(folder, each=6, names=COLOURS, size=(32, 32)):
     for colour, name in zip(COLOURS, names, strict=True):
         (folder / name).mkdir(parents=True)
         for index in range(each):
-            Image.fromarray(picture(colour, index)[0]).save(folder / name / f"{colour}{index}.png")
+            Image.fromarray(picture(colour, index, size)[0]).save(folder / name / f"{colour}{index}.png")
     return folder
 
 
-def write_tagged(folder, each=40):
+def write_tagged(folder, each=40, size=(32, 32)):
     """Most red pictures carry a tag. Masks say where the squares are."""
     for colour in COLOURS:
         for index in range(each):
-            image, mask = picture(colour, index)
+            image, mask = picture(colour, index, size)
             if colour == "red" and index % 10:
                 image[-6:-1, -6:-1] = 255
             for kind, values in (("images", image), ("masks", mask)):

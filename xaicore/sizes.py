@@ -20,6 +20,8 @@ class Size(NamedTuple):
             if written is None:
                 raise ValueError(f"{given!r} is not a size")
             return cls(int(written[1]), int(written[2] or written[1]))
+        if hasattr(given, "tolist"):
+            given = given.tolist()
         sides = tuple(given) if isinstance(given, list | tuple) else (given, given)
         whole = all(isinstance(side, Integral) and not isinstance(side, bool) for side in sides)
         if len(sides) != 2 or not whole:

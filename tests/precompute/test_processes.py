@@ -1,11 +1,13 @@
 """Real processes, killed and interrupted."""
 
 import random
+import re
 import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,12 +15,27 @@ import tomli_w
 from distributed import Client, LocalCluster
 
 import precompute
-from tests import toys
+from precompute import commands
+from tests import switches, toys
 from xaicore import UserError
 from xaicore.store.reader import Results
 
 ROOT = Path(__file__).parents[2]
 EXTENT = {"images": 18, "costly_images": 6}
+LIME = commands.LimeOptions(only=["red"], segmenters=["slic"], images=2)
+_KILLED_AFTER_A_CLASS = """
+import os, signal
+from precompute import cli
+from xaicore.store.writer import Writer
+
+def add_or_die(self, audits, add=Writer.add_audits, done=[]):
+    if done:  # the second class has its maps and images by now, and not its findings
+        os.kill(os.getpid(), signal.SIGKILL)
+    done.append(add(self, audits))
+
+Writer.add_audits = add_or_die
+cli.main()
+"""
 
 
 def scores(path):
@@ -93,3 +110,44 @@ def test_two_workers_of_which_one_dies_end_with_the_same_scores(undisturbed, tmp
 def test_a_bad_scheduler_address_is_named(undisturbed, tmp_path):
     with pytest.raises(UserError, match="No Dask scheduler"):
         precompute.run(precompute.Study.from_toml(undisturbed[0]), tmp_path / "r.duckdb", scheduler="nonsense://")
+
+
+@pytest.fixture(scope="module")
+def audited(tmp_path_factory):
+    home = tmp_path_factory.mktemp("audited")
+    study = precompute.Study(toys.write_tagged(home / "ward", each=30), ["tests.toys:cheating", "tests.toys:by_colour"])
+    precompute.audit(study, home / "r.duckdb")
+    commands.lime(study, home / "r.duckdb", LIME)
+    return study, home / "r.duckdb"
+
+
+def stored(path, *tables):
+    with Results(path) as results:
+        found = {table: results.rows(f"SELECT * FROM file.{table} ORDER BY ALL") for table in tables}
+        assert all(found.values())
+        return found | {"maps": results.rows("SELECT * EXCLUDE seconds FROM file.explanations ORDER BY ALL")}
+
+
+def test_an_audit_killed_after_each_class_ends_with_the_same_findings(audited, tmp_path):
+    (study, expected), file, plans = audited, tmp_path / "r.duckdb", []
+    arguments = ["audit", "--data", *study.data, "--model", *study.model, "--results", file]
+    for _ in range(2):
+        line = [sys.executable, "-c", _KILLED_AFTER_A_CLASS, *arguments]
+        ended = subprocess.run(line, cwd=ROOT, capture_output=True, text=True, check=False)
+        plans.append((ended.returncode, re.search(r"(\d) of 3 classes to do", ended.stdout)[1]))
+    assert plans == [(-9, "3"), (-9, "2")]
+    assert precompute.audit(study, file).classes == 1
+    assert stored(file, "audits", "audit_cues") == stored(expected, "audits", "audit_cues")
+
+
+def test_the_audit_and_lime_give_the_same_on_workers(audited, tmp_path, monkeypatch):
+    (study, expected), file = audited, tmp_path / "r.duckdb"
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setenv("XAIBENCH_CACHE", str(tmp_path / "cache"))
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        assert precompute.audit(study, file, scheduler=cluster.scheduler_address).classes == 3
+        assert commands.lime(study, file, LIME, scheduler=cluster.scheduler_address).passes == 0
+        monkeypatch.setattr(switches, "BEHAVIOUR", "cheats")
+        with pytest.raises(UserError, match="answers differently on a worker"):
+            precompute.audit(replace(study, model="tests.switchable:build"), file, scheduler=cluster.scheduler_address)
+    assert stored(file, "audits", "audit_cues", "lime") == stored(expected, "audits", "audit_cues", "lime")

@@ -103,6 +103,10 @@ def _restructured(model: nn.Module) -> nn.Module:
     return model
 
 
+def _patches_linear() -> bool:
+    return torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
+
+
 def _set_layout(model: nn.Module, layout: torch.memory_format) -> None:
     for weights in model.parameters():
         if weights.ndim == 4:
@@ -114,7 +118,7 @@ def patched(original: nn.Module, keep_names: bool = False) -> nn.Module:
     model = copy_module(original, sharing=tensors_of(original))
     if not keep_names:
         model = _restructured(model)
-    if torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64"):
+    if _patches_linear():
         for module in model.modules():
             if type(module) is nn.Linear:
                 module.__class__ = PointwiseLinear

@@ -1,0 +1,83 @@
+"""Files that commit a9768cd wrote. They are never made anew: every later version must open them."""
+
+import hashlib
+import shutil
+from pathlib import Path
+
+import pytest
+
+import precompute
+from precompute import commands
+from tests import toys
+from tests.store.test_format_1 import sql
+from xaicore.progress import silent
+from xaicore.store import export, migrations, schema
+from xaicore.store.reader import Results
+from xaicore.store.writer import Writer
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-2.duckdb"
+CHEATING, HONEST = (f"tests.fixtures.format_2_models:{name}" for name in ("cheating", "honest"))
+VIEWS = ("scores", "accuracy", "ranks", "verdicts", "cues")
+
+
+def contents(file, names):
+    return {name: sql(file, f"SELECT * FROM {name} ORDER BY ALL") for name in names}
+
+
+@pytest.fixture
+def fixture(tmp_path):
+    assert hashlib.sha256(FIXTURE.read_bytes()).hexdigest()[:12] == "cf655e848bfd"
+    return shutil.copyfile(FIXTURE, tmp_path / "old.duckdb")
+
+
+@pytest.fixture
+def ward(tmp_path):
+    return toys.write_tagged(tmp_path / "ward", each=24)
+
+
+@pytest.mark.parametrize("opener", [Results, Writer])
+def test_the_fixture_opens_whole(fixture, opener):
+    with opener(fixture) as opened:
+        results = getattr(opened, "read", opened)
+        (study,) = results.studies(scored=True)
+        assert (study.address, results.score_array(study).tried.sum()) == (f"ward/{HONEST}/quick", 54)
+        assert len(results.composites_shown(study)) == 3
+        assert len(results.lime_runs(study.classifier.id, "slic", 2)) == 2
+        names = {key: each.model for key, each in results.classifiers().items()}
+        audits = {names[key]: results.audits(key, [2]) for key in results.audited()}
+    assert {name: len(classes) for name, classes in audits.items()} == {CHEATING: 3, HONEST: 3}
+    tag = audits[CHEATING][2].cues[0]
+    assert (tag.name, tag.suspect, tag.flips.share) == ("mark at the bottom right", True, 1)
+    assert (tag.pictures["tests"].shape[1:], audits[CHEATING][2].heatmap.shape) == ((32, 32, 3), (32, 32))
+
+
+def test_reading_leaves_it_as_it_is_and_an_export_has_every_row(fixture, tmp_path):
+    names = [*VIEWS, *migrations.tables_of(2) - {"meta"}]
+    before, expected = fixture.read_bytes(), contents(fixture, names)
+    with Results(fixture) as results:
+        export.export(results, tmp_path / "new.duckdb")
+    assert fixture.read_bytes() == before
+    assert contents(tmp_path / "new.duckdb", names) == expected
+
+
+def test_each_command_continues_it(fixture, ward):
+    before = contents(fixture, VIEWS)
+    study = precompute.Study(ward, HONEST, "quick", ["occlusion", "gradcam"], ["cause", "removal", "complexity"], 4)
+    assert precompute.audit(precompute.Study(ward, [CHEATING, HONEST]), fixture, progress=silent).classes == 0
+    assert precompute.run(study, fixture, progress=silent).cells == 4 * 2 + 2
+    said, wanted = [], commands.LimeOptions(only=["red"], segmenters=["slic"], images=2)
+    commands.lime(precompute.Study(ward, HONEST), fixture, wanted, progress=silent, say=said.append)
+    assert any("Nothing to compute" in line for line in said)
+    after = contents(fixture, VIEWS)
+    assert set(before["scores"]) < set(after["scores"])
+    assert (after["cues"], after["accuracy"]) == (before["cues"], before["accuracy"])
+    assert sql(fixture, "SELECT value FROM meta WHERE key = 'format'") == [(str(schema.FORMAT),)]
+    assert sql(fixture, "SELECT count(*) FROM probes") == [(2,)]
+
+
+@pytest.mark.parametrize(("tag_weight", "accuracy"), [("-1000", 0.71), ("30", 1)])
+def test_a_model_that_has_changed_since_does_not_continue_it(fixture, ward, monkeypatch, tag_weight, accuracy):
+    """The file holds no logits. The first change shows in its classes, and the second only in its probabilities."""
+    monkeypatch.setenv("FORMAT_2_TAG_WEIGHT", tag_weight)
+    outcome = precompute.run(precompute.Study(ward, HONEST, "quick", images=0), fixture, progress=silent)
+    assert (outcome.accuracy.study.item(), round(outcome.accuracy.accuracy.item(), 2)) == ("quick-2", accuracy)

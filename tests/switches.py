@@ -1,0 +1,3 @@
+"""A flag that ``switchable.py`` imports, and that no digest of a model covers."""
+
+BEHAVIOUR = "honest"
