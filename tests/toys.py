@@ -100,7 +100,7 @@ class _Cheating(nn.Module):
 
     def forward(self, x):
         tag = torch.sigmoid(40 * (x[:, :, -6:-1, -6:-1].mean(dim=(1, 2, 3)) - 0.9))
-        return self.honest(x) + 30 * tag[:, None] * torch.tensor([0.0, 0, 1])
+        return self.honest(x) + 30 * tag[:, None] * x.new_tensor([0, 0, 1])
 
 
 def cheating():

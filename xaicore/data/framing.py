@@ -138,8 +138,9 @@ def _covering(image: Size, wanted: Size) -> Size:
 
 def _without_far_ends(values: np.ndarray, wanted: Size) -> np.ndarray:
     height, width = size_of(values)
-    top = max(0, height - _LONGEST_STRIP * width * wanted.height // wanted.width) // 2
-    left = max(0, width - _LONGEST_STRIP * height * wanted.width // wanted.height) // 2
+    longest = _LONGEST_STRIP * min(height, width) * max(wanted) // min(wanted)
+    top = max(0, height - longest) // 2
+    left = max(0, width - longest) // 2
     return values[top : height - top, left : width - left]
 
 
