@@ -5,33 +5,49 @@ from torch import Tensor
 from torch.nn import functional
 
 _SWEEPS = 6
+"""The Jacobi iterations at each scale."""
 _VALUES_AT_ONCE = 2 << 20
+"""Bands are filled in groups of about so many values, which bounds the memory."""
 
 
 def from_neighbours(x: Tensor, keep: Tensor) -> Tensor:
-    """Each hidden pixel is the mean of its neighbours, as in ROAD (Rong et al. 2022), so no outline shows.
+    """Return N copies of a C×H×W image, in which each pixel that N×1×H×W masks hide is the mean of its neighbours.
 
-    ROAD solves that system exactly, one mask at a time. This relaxes it from coarse to fine, a batch at once.
+    This is the fill of ROAD (Rong et al. 2022), which solves that system exactly, one mask at a time. Here it is
+    relaxed from coarse to fine, a batch at once.
     """
-    filled, step = x.new_empty(len(keep), *x.shape), max(1, _VALUES_AT_ONCE // keep.numel())
-    for bands, out in zip(x.split(step), filled.split(step, dim=1), strict=True):
-        out.copy_(_relaxed(bands * keep, keep))
+    filled = x.new_empty(len(keep), *x.shape)
+    bands_at_once = max(1, _VALUES_AT_ONCE // keep.numel())
+    for first in range(0, len(x), bands_at_once):
+        bands = slice(first, first + bands_at_once)
+        filled[:, bands] = _relaxed(x[bands] * keep, keep)
     return filled
 
 
-def _relaxed(sums: Tensor, weights: Tensor) -> Tensor:
-    known = sums / weights.clamp(min=1e-12)
-    if max(sums.shape[2:]) == 1:
+def _relaxed(weighted: Tensor, weights: Tensor) -> Tensor:
+    """Fill the pixels whose weight is 0. ``weighted`` is the N×C×H×W values times their N×1×H×W ``weights``."""
+    known = weighted / weights.clamp(min=1e-12)
+    height, width = weighted.shape[2:]
+    if height == width == 1:
         return known
-    half = [-(-side // 2) for side in sums.shape[2:]]
-    halves = (
-        functional.pad(each, (0, 2 * half[1] - each.shape[3], 0, 2 * half[0] - each.shape[2]))
-        for each in (sums, weights)
-    )
-    coarse = _relaxed(*(functional.avg_pool2d(each, 2) for each in halves))
-    values = functional.interpolate(coarse, scale_factor=2, mode="bilinear")[..., : sums.shape[2], : sums.shape[3]]
-    fixed = weights > 0
+    coarse = _relaxed(_halved(weighted), _halved(weights))
+    values = functional.interpolate(coarse, scale_factor=2, mode="bilinear")[..., :height, :width]
+    is_known = weights > 0
     for _ in range(_SWEEPS):
-        around = functional.pad(torch.where(fixed, known, values), (1, 1, 1, 1), mode="replicate")
-        values = (around[..., :-2, 1:-1] + around[..., 2:, 1:-1] + around[..., 1:-1, :-2] + around[..., 1:-1, 2:]) / 4
-    return torch.where(fixed, known, values)
+        values = _mean_of_neighbours(torch.where(is_known, known, values))
+    return torch.where(is_known, known, values)
+
+
+def _halved(values: Tensor) -> Tensor:
+    height, width = values.shape[2:]
+    with_even_sides = functional.pad(values, (0, width % 2, 0, height % 2))
+    return functional.avg_pool2d(with_even_sides, 2)
+
+
+def _mean_of_neighbours(values: Tensor) -> Tensor:
+    padded = functional.pad(values, (1, 1, 1, 1), mode="replicate")
+    above = padded[..., :-2, 1:-1]
+    below = padded[..., 2:, 1:-1]
+    left = padded[..., 1:-1, :-2]
+    right = padded[..., 1:-1, 2:]
+    return (above + below + left + right) / 4

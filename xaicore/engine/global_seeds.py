@@ -1,60 +1,95 @@
-"""Captum, Quantus and people's own methods draw from the global generators."""
+"""Seeding the global random generators, from which Captum, Quantus and users' own methods draw."""
 
 import random
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
+
+
+class _States(NamedTuple):
+    python: Any
+    numpy: Any
+    torch_cpu: Tensor
+    accelerator: Tensor | None
+
+
+@dataclass
+class _Outside:
+    """The states that the generators have for all code outside a ``seeded`` block."""
+
+    device: torch.device
+    states: _States
+
 
 _LOCK = threading.RLock()
-_OUTSIDE: ContextVar[list[Any] | None] = ContextVar("outside", default=None)
-"""Within ``seeded``, for each job: the device, and the states from before."""
+_OUTSIDE: ContextVar[_Outside | None] = ContextVar("outside", default=None)
+"""It belongs to the outermost ``seeded`` block of the current job, and is None outside any."""
 
 
-def _states(device: torch.device) -> tuple:
-    own = None if device.type == "cpu" else torch.get_device_module(device.type).get_rng_state(device)
-    return random.getstate(), np.random.get_state(), torch.get_rng_state(), own
-
-
-def _swap(device: torch.device, states: tuple) -> tuple:
-    before = _states(device)
-    random.setstate(states[0])
-    np.random.set_state(states[1])
-    torch.set_rng_state(states[2])
+def _get_states(device: torch.device) -> _States:
+    accelerator = None
     if device.type != "cpu":
-        torch.get_device_module(device.type).set_rng_state(states[3], device)
-    return before
+        accelerator = torch.get_device_module(device.type).get_rng_state(device)
+    return _States(
+        python=random.getstate(),
+        numpy=np.random.get_state(),
+        torch_cpu=torch.get_rng_state(),
+        accelerator=accelerator,
+    )
+
+
+def _set_states(device: torch.device, states: _States) -> None:
+    random.setstate(states.python)
+    np.random.set_state(states.numpy)
+    torch.set_rng_state(states.torch_cpu)
+    if device.type != "cpu":
+        torch.get_device_module(device.type).set_rng_state(states.accelerator, device)
+
+
+def _seed_all(seed: int, device: torch.device) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(seed)
+    elif device.type != "cpu":
+        torch.get_device_module(device.type).manual_seed(seed)
 
 
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed the global generators, keep other visitors' threads off them, and restore them after."""
+    """Seed the global generators, keep other visitors' threads off them, and restore them afterwards."""
     with _LOCK:
-        outside: list[Any] = [device, _states(device)]
-        token = _OUTSIDE.set(_OUTSIDE.get() or outside)
-        random.seed(seed)
-        np.random.seed(seed)
-        torch.default_generator.manual_seed(seed)
-        if device.type != "cpu":
-            with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
-                torch.get_device_module(device.type).manual_seed(seed)
+        outside = _Outside(device, _get_states(device))
+        outermost = _OUTSIDE.get() or outside
+        token = _OUTSIDE.set(outermost)
+        _seed_all(seed, device)
         try:
             yield
         finally:
-            _swap(*outside)
+            _set_states(device, outside.states)
             _OUTSIDE.reset(token)
 
 
 @contextmanager
 def set_aside() -> Iterator[None]:
-    """While a seeded job waits, the others find the generators as if it were not there."""
-    mine = (outside := _OUTSIDE.get()) and _swap(*outside)
+    """Put a seeded job's states aside while it waits, so that other jobs find the generators as if it were absent."""
+    outside = _OUTSIDE.get()
+    if outside is None:
+        yield
+        return
+    own_states = _get_states(outside.device)
+    _set_states(outside.device, outside.states)
     try:
         yield
     finally:
-        if outside and mine:
-            outside[1] = _swap(outside[0], mine)
+        outside.states = _get_states(outside.device)  # other jobs may have drawn meanwhile
+        _set_states(outside.device, own_states)

@@ -1,4 +1,4 @@
-"""Functions that the user names as ``package.module:function``. A results file never gets here."""
+"""Importing the functions that a user names as ``package.module:function``. No name from a results file gets here."""
 
 import hashlib
 import inspect
@@ -12,15 +12,18 @@ from xaicore.errors import UserError, brief, unknown
 
 
 def source_digest(thing: object) -> str:
-    """Of the file that defines it."""
+    """Return the SHA-256 of the file that defines a function or class, or of no bytes if there is no such file."""
     file = getattr(inspect.getmodule(thing), "__file__", None)
-    return hashlib.sha256(Path(file).read_bytes() if file else b"").hexdigest()
+    source = Path(file).read_bytes() if file else b""
+    return hashlib.sha256(source).hexdigest()
 
 
 def load_function(name: str, folder: Path | None = None) -> Callable[..., Any]:
-    module_name, _, function = name.partition(":")
-    if (here := str(folder or Path.cwd())) not in sys.path:  # an installed command, unlike python, does not look there
-        sys.path.append(here)
+    """Import ``package.module:function`` from what is installed, or from ``folder``, by default the current one."""
+    module_name, _, function_name = name.partition(":")
+    search_folder = str(folder or Path.cwd())
+    if search_folder not in sys.path:  # an installed command, unlike python, does not look there
+        sys.path.append(search_folder)
     try:
         module = import_module(module_name)
     except Exception as error:
@@ -28,7 +31,8 @@ def load_function(name: str, folder: Path | None = None) -> Callable[..., Any]:
             f"Cannot import {module_name} ({brief(error)}). It must be installed or lie in the current "
             "folder, and is named without '.py'."
         ) from error
-    if not callable(found := getattr(module, function, None)):
-        own = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == module_name]
-        raise unknown(f"function in {module_name}", function, own)
-    return found
+    function = getattr(module, function_name, None)
+    if not callable(function):
+        defined_there = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == module_name]
+        raise unknown(f"function in {module_name}", function_name, defined_there)
+    return function

@@ -1,4 +1,4 @@
-"""How methods and metrics ask for altered copies of an image: in a few bytes, which the device expands."""
+"""How methods and metrics ask for masked copies of an image: in a few bytes each, which the device expands."""
 
 import hashlib
 from collections.abc import Callable
@@ -28,90 +28,129 @@ class Shared:
 
 
 Fill = Shared | Callable[[Tensor, Tensor], Tensor] | None
-"""What stands in for hidden pixels: a C×H×W image, a function of the image and N×1×H×W masks, or blank."""
+"""What stands in for hidden pixels: a C×H×W image, a function of the image and N×1×H×W masks, or None for blank."""
 
 
 @dataclass(frozen=True, eq=False)
 class Masks:
-    """One copy for each of the ``rows``, which each kind reads in its own way."""
+    """A request for one masked copy for each of the ``rows``, which each subclass reads in its own way."""
 
     rows: np.ndarray
     basis: Shared | None = None
+    """An H×W array that the rows refer to, for the subclasses that need one."""
     fill: Fill = None
 
     def kept(self, rows: Tensor, basis: Tensor, shape: tuple[int, ...]) -> Tensor:
-        """N×H×W: 1 where a pixel stays, and 0 where it is hidden. The tensors are on the device."""
+        """Return N×H×W masks: 1 where a pixel stays, and 0 where it is hidden. The tensors are on the device."""
         raise NotImplementedError
 
-    def ends(self) -> tuple[Any, Any]:
-        """Which rows are known to keep everything, and which nothing."""
-        return (never := np.zeros(len(self.rows), bool)), never
+    def keeps_everything(self) -> np.ndarray:
+        """Say for each row whether it is known to keep every pixel."""
+        return np.zeros(len(self.rows), bool)
+
+    def keeps_nothing(self) -> np.ndarray:
+        """Say for each row whether it is known to hide every pixel."""
+        return np.zeros(len(self.rows), bool)
 
     def keys(self) -> list[Any]:
+        """Return the key by which each copy's answer is remembered.
+
+        The untouched image and the wholly hidden one have the same key in every subclass, so their answers are shared.
+        """
         fill = self.fill.digest if isinstance(self.fill, Shared) else self.fill
-        kind = (type(self), self.basis and self.basis.digest, fill)
-        return [
-            WHOLE if whole else ("nothing", fill) if nothing else (kind, row.tobytes())
-            for row, whole, nothing in zip(self.rows, *self.ends(), strict=True)
-        ]
+        basis = self.basis.digest if self.basis else None
+        kind = (type(self), basis, fill)
+        keys: list[Any] = []
+        for row, everything, nothing in zip(self.rows, self.keeps_everything(), self.keeps_nothing(), strict=True):
+            if everything:
+                keys.append(WHOLE)
+            elif nothing:
+                keys.append(("nothing", fill))
+            else:
+                keys.append((kind, row.tobytes()))
+        return keys
 
 
 class Segments(Masks):
     """``basis`` labels each pixel from 0 without gaps, and a row of bools says which segments stay."""
 
     def kept(self, rows: Tensor, basis: Tensor, shape: tuple[int, ...]) -> Tensor:
-        return rows.float().gather(1, basis.long().view(1, -1).expand(len(rows), -1)).view(-1, *shape)
+        labels = basis.long().view(1, -1).expand(len(rows), -1)
+        return rows.float().gather(1, labels).view(-1, *shape)
 
-    def ends(self) -> tuple[Any, Any]:
-        return self.rows.all(axis=1), ~self.rows.any(axis=1)
+    def keeps_everything(self) -> np.ndarray:
+        return np.all(self.rows, axis=1)
+
+    def keeps_nothing(self) -> np.ndarray:
+        return ~np.any(self.rows, axis=1)
 
 
 class Boxes(Masks):
-    """A row is the top, left, bottom and right of a box that is hidden."""
+    """A row is the top, left, bottom and right of a box that is hidden. The last two lie just outside it."""
 
     def kept(self, rows: Tensor, basis: Tensor, shape: tuple[int, ...]) -> Tensor:
-        places = (torch.arange(side, device=rows.device) for side in shape)
-        down, across = (((at < rows[:, n, None]) | (at >= rows[:, n + 2, None])).float() for n, at in enumerate(places))
-        return torch.maximum(down[:, :, None], across[:, None])
+        top, left, bottom, right = rows.split(1, dim=1)
+        y = torch.arange(shape[0], device=rows.device)
+        x = torch.arange(shape[1], device=rows.device)
+        above_or_below = ((y < top) | (y >= bottom)).float()
+        beside = ((x < left) | (x >= right)).float()
+        return torch.maximum(above_or_below[:, :, None], beside[:, None, :])
 
 
 class Pixels(Masks):
-    """A row lists the pixels that are hidden, counted along the image's rows."""
+    """A row lists the pixels that are hidden, as indices into the flattened image."""
 
     def kept(self, rows: Tensor, basis: Tensor, shape: tuple[int, ...]) -> Tensor:
-        return torch.ones(len(rows), shape[0] * shape[1], device=rows.device).scatter_(1, rows, 0).view(-1, *shape)
+        flat = torch.ones(len(rows), shape[0] * shape[1], device=rows.device)
+        return flat.scatter_(1, rows, 0).view(-1, *shape)
 
 
 class Ordered(Masks):
-    """``basis`` gives each pixel's place in an order, and a row is the first place that stays and the first after."""
+    """``basis`` gives each pixel's rank, and a row is the start and the stop of the range of ranks that stay."""
 
     def kept(self, rows: Tensor, basis: Tensor, shape: tuple[int, ...]) -> Tensor:
-        return ((basis >= rows[:, :1, None].to(basis)) & (basis < rows[:, 1:, None].to(basis))).float()
+        start = rows[:, 0, None, None].to(basis)
+        stop = rows[:, 1, None, None].to(basis)
+        return ((basis >= start) & (basis < stop)).float()
 
-    def ends(self) -> tuple[Any, Any]:
+    def _pixels_kept(self) -> np.ndarray:
+        return self.rows[:, 1] - self.rows[:, 0]
+
+    def keeps_everything(self) -> np.ndarray:
         assert self.basis
-        counts = self.rows[:, 1] - self.rows[:, 0]
-        return counts == self.basis.values.size, counts == 0
+        return self._pixels_kept() == self.basis.values.size
+
+    def keeps_nothing(self) -> np.ndarray:
+        return self._pixels_kept() == 0
 
 
 class Soft(Masks):
-    """A row is a small grid of shares from 0 to 1, which is enlarged smoothly. One as large as the image stays."""
+    """A row is a grid of values from 0 to 1. Unless it has the image's size, it is enlarged bilinearly."""
 
     def kept(self, rows: Tensor, basis: Tensor, shape: tuple[int, ...]) -> Tensor:
         if rows.shape[1:] == shape:
             return rows
         return functional.interpolate(rows[:, None].float(), shape, mode="bilinear")[:, 0]
 
-    def ends(self) -> tuple[Any, Any]:
-        return (self.rows == 1).all(axis=(1, 2)), ~self.rows.any(axis=(1, 2))
+    def keeps_everything(self) -> np.ndarray:
+        return np.all(self.rows == 1, axis=(1, 2))
+
+    def keeps_nothing(self) -> np.ndarray:
+        return ~np.any(self.rows, axis=(1, 2))
 
 
 def plain(keep: bool, fill: Fill = None) -> Masks:
-    """The whole image, or none of it."""
+    """Ask for one copy, which keeps either the whole image or none of it."""
     return Soft(np.full((1, 1, 1), keep), fill=fill)
 
 
 def leading(order: Shared, counts: np.ndarray | list[int], keep: bool, fill: Fill = None) -> Masks:
-    """For each count, so many of the order's first pixels alone, or all but those."""
-    ends = (0, counts) if keep else (counts, order.values.size)
-    return Ordered(np.stack(np.broadcast_arrays(*ends), axis=1), order, fill)
+    """Ask for a copy for each count, which keeps only so many top-ranked pixels or, without ``keep``, all the others.
+
+    ``order`` gives each pixel's rank from 0.
+    """
+    if keep:
+        starts, stops = np.broadcast_arrays(0, counts)
+    else:
+        starts, stops = np.broadcast_arrays(counts, order.values.size)
+    return Ordered(np.stack([starts, stops], axis=1), basis=order, fill=fill)
