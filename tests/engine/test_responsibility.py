@@ -10,7 +10,7 @@ from torch import nn
 
 import xaicore
 from tests import toys
-from xaicore.engine.methods.responsibility import over_every_bar, responsibilities
+from xaicore.engine.methods.responsibility import over_every_threshold, responsibilities
 
 QUARTERS = [(0, 0, 4, 4), (0, 4, 4, 8), (4, 0, 8, 4), (4, 4, 8, 8)]
 PATCHES = [(6, 8, 14, 16), (46, 50, 54, 58)]
@@ -51,12 +51,12 @@ def test_one_cut_of_any_model(passes):
 
 
 @given(st.lists(st.integers(-5, 5), min_size=16, max_size=16))
-def test_the_margins_give_the_sum_over_every_bar(logits):
+def test_the_margins_give_the_sum_over_every_threshold(logits):
     def at(bar, sign):
         return np.array(by_definition(lambda masked: sign * (logits[15 - sum(1 << p for p in masked)] - bar) > 0))
 
     expected = sum(at(bar + 0.5, 1) - at(bar + 0.5, -1) for bar in range(-5, 5))
-    assert over_every_bar(np.array(logits, float)) == pytest.approx(expected)
+    assert over_every_threshold(np.array(logits, float)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(6))

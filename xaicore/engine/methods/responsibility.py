@@ -1,7 +1,7 @@
 """Causal responsibility (Chockler, Kroening and Sun 2021).
 
-A cut deals random cells of the image into parts. Every way to mask those parts is tried, which gives each its exact
-responsibility. Later cuts refine what the earlier ones found responsible, and the map is the mean of all.
+Each iteration partitions the image at random. Every way to mask the parts is tried, which gives each part its exact
+responsibility. Later partitions are finer where the earlier ones found responsibility, and the map is the mean of all.
 """
 
 from collections.abc import Iterator
@@ -16,99 +16,145 @@ from xaicore.engine import jobs
 from xaicore.engine.masks import Segments, Shared
 from xaicore.engine.methods import sufficiency
 from xaicore.engine.methods.keeps_class import KeepsClass
+from xaicore.engine.methods.partitions import LATTICE_SIDE, Lattice, lattice_for, random_partition
 from xaicore.engine.target_output import TargetOutput
 from xaicore.records import Attribution
 
-_LATTICE = 56
-"""The most steps along a side, on which cells are drawn."""
-_CELLS = (12, 32)
-_SUPERPIXELS = (40, 100)
-_ROUNDS = (0.08, 0.25, 0.45, 0.7, 0.85, 1)
-"""The shares of the cuts after which the map is drawn anew."""
+_ROUND_ENDS = (0.08, 0.25, 0.45, 0.7, 0.85, 1)
+"""The shares of the iterations after which the map is drawn anew."""
 _REFINES_FROM = 0.7
-_SHARE_FOR_MAP = 0.75  # of the calls, when the regions are wanted too
-NO_CAUSE = "The model's answer stayed the same whatever was hidden, so no part is a cause."
+"""The share of the iterations after which partitions follow the map so far."""
+_REFINEMENT_WEIGHT = 2
+"""From then on, cells are placed by the map this many times as often as they are placed uniformly."""
+_COARSE_BELOW_ONE_IN = 5
+"""Partitions turn coarse if fewer than one in so many told their parts apart. That happens where the class is lost
+whichever part stays, and larger cells are likelier to hold a whole cause."""
+_SOFTPLUS_SHARPNESS = 6
+_SUPERPIXEL_COUNTS = (40, 100)
+_UNEVENED_WEIGHT = 0.5
+"""The weight of the map itself, beside a weight of 1 for its superpixel means at each count."""
+_SHARE_OF_CALLS_FOR_MAP = 0.75
+"""The rest of the calls go to the sufficient and necessary regions, if those are wanted."""
+_NO_CAUSE = "The model's answer stayed the same whatever was hidden, so no part is a cause."
 
 
 def responsibilities(passes: np.ndarray) -> np.ndarray:
-    """1/(k+1) for each part, where ``passes[..., s]`` is the outcome when the parts in the bit set s stay.
+    """Return 1/(k+1) for each part, where ``passes[..., s]`` is the outcome when the parts in the bit set s stay.
 
-    k is the fewest other parts that must be masked for the class to survive, and to fall without this one.
+    k is the fewest other parts that must be masked for the outcome to hold, and to fail once this part is masked too.
+    A part for which there is no such k gets 0.
     """
-    count, sets = passes.shape[-1].bit_length() - 1, np.arange(passes.shape[-1])
-    shares = 1 / (count - np.bitwise_count(sets) + 1)
-    pivotal = (passes & ~passes[..., sets & ~(1 << part)] for part in range(count))
-    return np.stack([(each * shares).max(axis=-1) for each in pivotal], axis=-1)
+    subsets = np.arange(passes.shape[-1])
+    parts = len(subsets).bit_length() - 1
+    masked_parts = parts - np.bitwise_count(subsets)
+    degrees = 1 / (masked_parts + 1)
+    by_part = []
+    for part in range(parts):
+        without_part = subsets & ~(1 << part)
+        is_pivotal = passes & ~passes[..., without_part]
+        by_part.append(np.where(is_pivotal, degrees, 0).max(axis=-1))
+    return np.stack(by_part, axis=-1)
 
 
-def over_every_bar(logits: np.ndarray) -> np.ndarray:
-    """Each part's responsibility for the logit clearing a bar, less that for missing it, summed over all heights.
+def over_every_threshold(logits: np.ndarray) -> np.ndarray:
+    """Integrate, over all thresholds, each part's responsibility for the logit reaching one less that for missing it.
 
-    A single bar, where the class is lost, would waste most of what the calls say, and all if it is never lost.
+    ``logits[..., s]`` is the logit when the parts in the bit set s stay. A single threshold, where the class is lost,
+    would waste most of what the calls say, and all of it if the class is never lost.
     """
-    bars = np.sort(logits, axis=-1)
-    clears = logits[..., None, :] >= bars[..., 1:, None]
-    return (np.diff(bars)[..., None] * (responsibilities(clears) - responsibilities(~clears))).sum(axis=-2)
+    thresholds = np.sort(logits, axis=-1)
+    reaches = logits[..., None, :] >= thresholds[..., 1:, None]
+    net = responsibilities(reaches) - responsibilities(~reaches)
+    widths = np.diff(thresholds)  # the outcomes are the same for all thresholds between two neighbouring logits
+    return (widths[..., None] * net).sum(axis=-2)
 
 
-def _cut(weights: np.ndarray, parts: int, coarse: bool, rng: np.random.Generator) -> np.ndarray:
-    """Each lattice point's part. Cells are smaller where the weights are higher."""
-    chosen = rng.choice(
-        weights.size, int(rng.integers(*((parts, parts + 5) if coarse else _CELLS))), p=weights.ravel() / weights.sum()
-    )
-    down, across = (places + rng.uniform(-0.5, 0.5, len(chosen)) for places in np.unravel_index(chosen, weights.shape))
-    rows, columns = (np.arange(side, dtype=np.float32)[:, None] for side in weights.shape)
-    cells = (np.square(rows - down)[:, None] + np.square(columns - across)).argmin(axis=2)
-    return (rng.permutation(len(chosen)) % parts)[cells].ravel()
+def _logits_of_subsets(
+    output: TargetOutput, partitions: np.ndarray, parts: int, lattice: Lattice, fill: Shared | None
+) -> np.ndarray:
+    """Return the partitions×subsets logits, where column s keeps the parts in the bit set s."""
+    subsets = np.arange(2**parts)
+    part_stays = ((subsets[:, None] >> np.arange(parts)) & 1).astype(bool)
+    point_stays = part_stays[:, partitions].swapaxes(0, 1)  # partitions×subsets×points
+    copies = Segments(point_stays.reshape(-1, lattice.size.area), basis=lattice.point_of_pixel, fill=fill)
+    return output.values(copies).reshape(len(partitions), len(subsets))
 
 
-def _heat(gains: np.ndarray) -> np.ndarray:
-    """Responsibility is never negative. What lies below the mean keeps its order, close to 0."""
-    gains = ndimage.gaussian_filter(gains, max(gains.shape) / _LATTICE)
-    heat = np.logaddexp(0, 6 * gains / gains.max()) ** 2 if gains.max() > 0 else np.zeros(gains.shape)
-    return heat / (heat.mean() or 1)
+def _as_heat(totals: np.ndarray) -> np.ndarray:
+    """Turn the lattice's signed totals into a smooth map with a mean of 1, or into zeros if none stands out.
+
+    Responsibility is never negative, so what lies below the mean keeps its order but stays close to 0.
+    """
+    smooth = ndimage.gaussian_filter(totals - totals.mean(), sigma=max(totals.shape) / LATTICE_SIDE)
+    if smooth.max() <= 0:
+        return np.zeros(totals.shape)
+    heat = np.logaddexp(0, _SOFTPLUS_SHARPNESS * smooth / smooth.max()) ** 2
+    return heat / heat.mean()
 
 
-def _along_outlines(heat: np.ndarray, output: TargetOutput) -> np.ndarray:
-    """Cuts are blind to what the image shows. Evened out within its superpixels, the map ends where a thing does."""
-    scales = [labels.values for labels in jobs.each(output.superpixels, _SUPERPIXELS)]
-    evened = [(np.bincount(labels.ravel(), heat.ravel()) / np.bincount(labels.ravel()))[labels] for labels in scales]
-    return np.average([heat, *evened], axis=0, weights=(0.5, 1, 1))
-
-
-def _maps(keeps: KeepsClass, parts: int, calls: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    output = keeps.output
-    lattice = tuple(max(2, round(side * min(1, _LATTICE / max(output.shape)))) for side in output.shape)
-    rows, columns = (np.arange(side) * steps // side for side, steps in zip(output.shape, lattice, strict=True))
-    points, gains, done = Shared(rows[:, None] * lattice[1] + columns), np.zeros(lattice), 0
+def _maps(keeps_class: KeepsClass, parts: int, calls: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Yield the H×W map after each round of iterations, until the method has made ``calls`` model calls in all."""
+    output = keeps_class.output
+    lattice = lattice_for(output.shape)
     # Other methods hide with blank, so that is taken wherever it lowers the logit, even if the class stays.
-    fill, telling = None if output.blank()[output.column] < output.whole()[output.column] else keeps.fill, 0
-    moved = False
-    subsets = (np.arange(1 << parts)[:, None] >> np.arange(parts) & 1).astype(bool)
-    total = max(1, (calls - output.calls) // (len(subsets) - 2))  # the whole image and none of it are known
-    for end in sorted({max(1, round(share * total)) for share in _ROUNDS}):
-        weights = 1 + 2 * _heat(gains - gains.mean()) * (done >= round(_REFINES_FROM * total))
-        cuts = np.stack([_cut(weights, parts, telling < done / 5, rng) for _ in range(end - done)])
-        stays = subsets[:, cuts].swapaxes(0, 1).reshape(-1, gains.size)
-        logits = output.values(Segments(stays, points, fill))
-        shares = over_every_bar(logits.reshape(len(cuts), -1))
-        # Against the mean of its cut, or a part would gain by what the whole image does.
-        leads = shares - shares.mean(axis=1, keepdims=True)
-        gains += np.take_along_axis(leads, cuts, axis=1).sum(axis=0).reshape(lattice)
-        # Where most cuts lose the class whichever part stays, the next ones are made of fewer cells.
-        done, telling, moved = end, telling + int(leads.any(axis=1).sum()), moved or bool(np.ptp(logits))
-        heat = _heat(gains - gains.mean()) if np.ptp(gains) else np.full(lattice, float(moved))
-        yield resize(heat[..., None].astype(np.float32), output.shape, "bilinear")[..., 0].astype(np.float64)
+    blank_lowers_logit = output.blank()[output.column] < output.whole()[output.column]
+    fill = None if blank_lowers_logit else keeps_class.fill
+    calls_per_iteration = 2**parts - 2  # the whole image and the wholly hidden one are known
+    iterations = max(1, (calls - output.calls) // calls_per_iteration)
+
+    totals = np.zeros(lattice.size)
+    done = 0
+    informative = 0
+    logit_has_moved = False
+    for round_end in sorted({max(1, round(share * iterations)) for share in _ROUND_ENDS}):
+        density = np.ones(lattice.size)
+        if done >= round(_REFINES_FROM * iterations):
+            density += _REFINEMENT_WEIGHT * _as_heat(totals)
+        coarse = informative < done / _COARSE_BELOW_ONE_IN
+        partitions = np.stack([random_partition(density, parts, coarse, rng) for _ in range(done, round_end)])
+        logits = _logits_of_subsets(output, partitions, parts, lattice, fill)
+
+        by_part = over_every_threshold(logits)
+        # Each part is set against its partition's mean, or it would gain by what the whole image does.
+        centred = by_part - by_part.mean(axis=1, keepdims=True)
+        totals += np.take_along_axis(centred, partitions, axis=1).sum(axis=0).reshape(lattice.size)
+        done = round_end
+        informative += int(centred.any(axis=1).sum())
+        logit_has_moved = logit_has_moved or bool(np.ptp(logits) > 0)
+
+        if np.ptp(totals) > 0:
+            heat = _as_heat(totals)
+        elif logit_has_moved:  # all parts are equally responsible
+            heat = np.ones(lattice.size)
+        else:
+            heat = np.zeros(lattice.size)
+        enlarged = resize(heat[..., None].astype(np.float32), output.shape, "bilinear")
+        yield enlarged[..., 0].astype(np.float64)
+
+
+def _evened_within_superpixels(heat: np.ndarray, output: TargetOutput) -> np.ndarray:
+    """Blend the map with its superpixel means, so that it ends where objects do. The partitions are blind to them."""
+    maps = [heat]
+    weights = [_UNEVENED_WEIGHT]
+    for superpixels in jobs.each(output.superpixels, _SUPERPIXEL_COUNTS):
+        labels = superpixels.values
+        means = np.bincount(labels.ravel(), weights=heat.ravel()) / np.bincount(labels.ravel())
+        maps.append(means[labels])
+        weights.append(1)
+    return np.average(maps, axis=0, weights=weights)
 
 
 def explain(output: TargetOutput, settings: ResponsibilitySettings, seed: int) -> Iterator[Attribution]:
-    keeps, note = KeepsClass.choose(output, settings.confidence, np.random.default_rng([seed, 1]))
-    rng, fill = np.random.default_rng(seed), keeps.fill.values if keeps.fill else None
-    for heat in _maps(keeps, settings.parts, round(settings.calls * (_SHARE_FOR_MAP if settings.mask else 1)), rng):
-        heat = _along_outlines(heat, output)
-        yield (made := Attribution(heat, fill=fill, note=note, by_logit=keeps.halfway is not None))
-    if not made.map.any():
-        yield replace(made, note=NO_CAUSE)
+    keeps_class, note = KeepsClass.choose(output, settings.confidence, np.random.default_rng([seed, 1]))
+    fill = keeps_class.fill.values if keeps_class.fill else None
+    by_logit = keeps_class.halfway is not None
+    rng = np.random.default_rng(seed)
+    calls_for_map = round(settings.calls * _SHARE_OF_CALLS_FOR_MAP) if settings.mask else settings.calls
+    for heat in _maps(keeps_class, settings.parts, calls_for_map, rng):
+        latest = Attribution(map=_evened_within_superpixels(heat, output), fill=fill, note=note, by_logit=by_logit)
+        yield latest
+    if not latest.map.any():
+        yield replace(latest, note=_NO_CAUSE)
     elif settings.mask:
-        for mask, necessary in sufficiency.search(keeps, made.map, settings.calls, rng):
-            yield replace(made, mask=mask, necessary=necessary)
+        for regions in sufficiency.search(keeps_class, latest.map, settings.calls, rng):
+            yield replace(latest, mask=regions.sufficient, necessary=regions.necessary)
