@@ -14,11 +14,15 @@ from xaicore.records import Attribution
 
 
 def steps(name: str, output: TargetOutput, settings: catalog.Options, seed: int) -> Iterator[Attribution]:
-    if (file := catalog.family(name)) in catalog.METHODS:
-        made = import_module(f"{__name__}.{file}").explain(output, catalog.typed(name, settings), seed)
+    """Run a built-in method or a user's own, and yield its ever sharper maps. The last is the method's answer."""
+    family = catalog.family(name)
+    if family in catalog.METHODS:
+        method = import_module(f"{__name__}.{family}")
+        result = method.explain(output, catalog.typed(name, settings), seed)
     else:
-        made = own.explain(name, output, settings, seed)
-    for step in [made] if isinstance(made, Attribution) else made:
-        if not np.isfinite(step.map).all():
+        result = own.explain(name, output, settings, seed)
+    attributions = [result] if isinstance(result, Attribution) else result
+    for attribution in attributions:
+        if not np.isfinite(attribution.map).all():
             raise UserError(f"The map of {name} holds values that are not finite.")
-        yield step
+        yield attribution

@@ -1,5 +1,7 @@
 """Expected Gradients (Erion et al. 2021): gradients at random points between real images and this one."""
 
+from itertools import cycle
+
 import numpy as np
 import torch
 from captum.attr import Saliency
@@ -18,13 +20,17 @@ def explain(output: TargetOutput, settings: ExpectedGradientsSettings, seed: int
             "Expected Gradients starts from other real images. A run takes them from its dataset; "
             "in Python, give baselines=[…]."
         )
-    x, rng = output.x, np.random.default_rng(seed)
+    x = output.x
+    rng = np.random.default_rng(seed)
+    saliency = Saliency(output.differentiable)
     # Captum's GradientShap draws with replacement, which leaves some images out and counts others twice.
-    turns = iter(np.resize(rng.permutation(len(output.baselines)), settings.samples).tolist())
+    baseline_order = cycle(rng.permutation(len(output.baselines)).tolist())
 
     def attributions(count: int) -> Tensor:
-        starts = torch.stack([output.baselines[next(turns)] for _ in range(count)])
-        points = torch.lerp(starts, x, x.new_tensor(rng.uniform(0, 1, count)).view(-1, 1, 1, 1))
-        return Saliency(output.differentiable).attribute(points.requires_grad_(), abs=False) * (x - starts)
+        baselines = torch.stack([output.baselines[next(baseline_order)] for _ in range(count)])
+        alphas = x.new_tensor(rng.uniform(0, 1, count)).view(-1, 1, 1, 1)
+        points = torch.lerp(baselines, x, alphas)
+        gradients = saliency.attribute(points.requires_grad_(), abs=False)
+        return gradients * (x - baselines)
 
     return mean_in_chunks(output, settings.samples, attributions)

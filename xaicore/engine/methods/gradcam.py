@@ -1,4 +1,4 @@
-"""Grad-CAM (Selvaraju et al. 2017): channels weighed by their mean gradient, positive part only."""
+"""Grad-CAM (Selvaraju et al. 2017): channels weighted by their mean gradient, positive part only."""
 
 from xaicore.catalog.methods import LayerSettings
 from xaicore.engine.methods.cam import enlarged, layer_terms

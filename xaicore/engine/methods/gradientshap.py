@@ -12,14 +12,19 @@ from xaicore.records import Attribution
 
 
 def explain(output: TargetOutput, settings: GradientShapSettings, seed: int) -> Attribution:
-    x, rng = output.x, np.random.default_rng(seed)
-    baseline = x.new_tensor(rng.standard_normal(x.shape)) if settings.baseline == "noise" else x.new_zeros(())
+    x = output.x
+    if settings.baseline == "noise":
+        baseline = x.new_tensor(np.random.default_rng(seed).standard_normal(x.shape))
+    else:
+        baseline = x.new_zeros(())
+    saliency = Saliency(output.differentiable)
     # The points are those of Captum's GradientShap, which spends most of its time on adding noise of size 0.
-    shares = np.random.RandomState(seed)
+    random_state = np.random.RandomState(seed)
 
-    def attributions(count: int) -> Tensor:
-        points = torch.lerp(baseline, x, x.new_tensor(shares.uniform(0, 1, count)).view(-1, 1, 1, 1))
-        slopes = Saliency(output.differentiable).attribute(points.requires_grad_(), abs=False)
-        return slopes.sum(dim=0, keepdim=True) * (x - baseline)
+    def summed_attributions(count: int) -> Tensor:
+        alphas = x.new_tensor(random_state.uniform(0, 1, count)).view(-1, 1, 1, 1)
+        points = torch.lerp(baseline, x, alphas)
+        gradients = saliency.attribute(points.requires_grad_(), abs=False)
+        return gradients.sum(dim=0, keepdim=True) * (x - baseline)
 
-    return mean_in_chunks(output, settings.samples, attributions)
+    return mean_in_chunks(output, settings.samples, summed_attributions)

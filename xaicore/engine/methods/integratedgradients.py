@@ -11,6 +11,5 @@ from xaicore.records import Attribution
 def explain(output: TargetOutput, settings: IntegratedGradientsSettings, seed: int) -> Attribution:
     method = IntegratedGradients(output.differentiable)
     with room_for(output, settings.steps):
-        return over_bands(
-            method.attribute(output.x[None], n_steps=settings.steps, internal_batch_size=chunk_size(output))
-        )
+        attributions = method.attribute(output.x[None], n_steps=settings.steps, internal_batch_size=chunk_size(output))
+        return over_bands(attributions)

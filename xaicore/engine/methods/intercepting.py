@@ -11,18 +11,26 @@ from xaicore.errors import NotApplicable
 
 
 class Intercepting(TorchFunctionMode):
-    """While it is entered, a public method stands in for the torch function of its name, however that is called."""
+    """While the mode is entered, each public method stands in for the torch function of its name.
+
+    That holds however the model calls the function, so a method must name its parameters as torch does.
+    """
 
     def __torch_function__(
-        self, function: Callable, types: Any, given: Sequence = (), named: dict | None = None
+        self, function: Callable, types: Any, args: Sequence = (), kwargs: dict | None = None
     ) -> Any:
-        name = getattr(function, "__name__", "_").partition(".")[0]  # an exported model calls `relu.default`
-        return (function if name.startswith("_") else getattr(self, name, function))(*given, **named or {})
+        full_name = getattr(function, "__name__", "_")
+        name = full_name.partition(".")[0]  # an exported model calls `relu.default`
+        if not name.startswith("_"):
+            function = getattr(self, name, function)
+        return function(*args, **(kwargs or {}))
 
 
 def logit_of(model: nn.Module, output: TargetOutput) -> Tensor:
-    """With its graph."""
-    logit = model(output.x[None].clone().requires_grad_().clone())[0, output.column]
+    """Run the model on the untouched image, and return the explained logit with its autograd graph."""
+    leaf = output.x[None].clone().requires_grad_()
+    logits = model(leaf.clone())  # the model may work in place, which autograd forbids on a leaf
+    logit = logits[0, output.column]
     if not logit.requires_grad:
         raise NotApplicable("The model gives no gradients.")
     return logit

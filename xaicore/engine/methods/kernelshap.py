@@ -13,15 +13,22 @@ from xaicore.records import Attribution
 
 
 def explain(output: TargetOutput, settings: SuperpixelSettings, seed: int) -> Attribution:
-    labels = output.superpixels(settings.segments)
-    areas, blank = np.bincount(labels.values.ravel()), output.blank()[output.column]
+    superpixels = output.superpixels(settings.segments)
+    areas = np.bincount(superpixels.values.ravel())
+    blank = output.blank()[output.column]
 
-    def rise(switches: Tensor) -> Tensor:
-        """Captum is given one switch for each superpixel, so that it builds no image."""
-        return torch.from_numpy(output.values(Segments(switches.numpy() == 1, labels)) - blank)
+    def rise_over_blank(coalitions: Tensor) -> Tensor:
+        """Captum is given one feature for each superpixel, 1 if it stays, so that it builds no image."""
+        copies = Segments(coalitions.numpy() == 1, superpixels)
+        return torch.from_numpy(output.values(copies) - blank)
 
-    on = torch.ones(1, len(areas))
-    with seeded(seed, on.device):
-        batched = {"n_samples": settings.samples, "perturbations_per_eval": settings.samples}
-        values = KernelShap(rise).attribute(on, 0.0, **batched) if len(areas) > 1 else rise(on)
-    return Attribution((values.detach().numpy().ravel() / areas)[labels.values])
+    all_present = torch.ones(1, len(areas))
+    with seeded(seed, all_present.device):
+        if len(areas) == 1:  # a lone superpixel gets the whole rise
+            shapley_values = rise_over_blank(all_present)
+        else:
+            shapley_values = KernelShap(rise_over_blank).attribute(
+                all_present, baselines=0.0, n_samples=settings.samples, perturbations_per_eval=settings.samples
+            )
+    per_pixel = shapley_values.detach().numpy().ravel() / areas
+    return Attribution(per_pixel[superpixels.values])

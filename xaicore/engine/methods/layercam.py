@@ -1,4 +1,4 @@
-"""LayerCAM (Jiang et al. 2021): each activation weighed by its own positive gradient, positive part only."""
+"""LayerCAM (Jiang et al. 2021): each activation weighted by its own positive gradient, positive part only."""
 
 from xaicore.catalog.methods import LayerSettings
 from xaicore.engine.methods.cam import enlarged, layer_terms

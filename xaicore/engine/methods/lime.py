@@ -15,48 +15,59 @@ from xaicore.engine.target_output import TargetOutput
 from xaicore.records import Attribution, LimeFit
 
 _KERNEL_WIDTH = 0.25
-_FIRST = 32  # samples behind the first map that someone waits for
+"""This is the lime package's default for images."""
+_FIRST_SAMPLES = 32
+"""The first map that someone waits for rests on so many samples. Each later one has twice as many as the last."""
 
 
-def draw(segments: int, samples: int, seed: int) -> np.ndarray:
-    """samples×segments of 0 and 1: which segments stay. The first row is the whole image."""
-    state = np.random.RandomState(seed)
-    state.randint(0, 1000)  # the package spends its first draw on its segmenter's seed
-    rows = state.randint(0, 2, samples * segments).reshape(samples, segments)
+def _draw(segments: int, samples: int, seed: int) -> np.ndarray:
+    """Return samples×segments values, 1 where a segment stays and else 0. The first row is the whole image."""
+    random_state = np.random.RandomState(seed)
+    random_state.randint(0, 1000)  # the package spends its first draw on its segmenter's seed
+    rows = random_state.randint(0, 2, samples * segments).reshape(samples, segments)
     rows[0] = 1
     return rows
 
 
+def _kernel(distances: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.exp(-(distances**2) / _KERNEL_WIDTH**2))
+
+
 def fit(rows: np.ndarray, outputs: np.ndarray) -> LimeFit:
-    """One weight for each segment, from one output for each row."""
-    weights = np.zeros(rows.shape[1])
+    """Fit one weight for each segment to the samples×segments ``rows`` and the model's output for each row."""
+    segments = rows.shape[1]
+    weights = np.zeros(segments)
     if np.ptp(outputs) == 0:  # the fit would give rounding noise
         return LimeFit(weights, 0.0)
     distances = 1 - np.sqrt(rows.mean(axis=1))  # the cosine distance from the whole image
-    base = LimeBase(lambda distance: np.sqrt(np.exp(-(distance**2) / _KERNEL_WIDTH**2)))
-    _, pairs, quality, _ = base.explain_instance_with_data(rows, outputs[:, None], distances, 0, len(weights), "none")
-    for segment, weight in pairs:
+    _, segment_weights, r_squared, _ = LimeBase(_kernel).explain_instance_with_data(
+        rows, outputs[:, None], distances, label=0, num_features=segments, feature_selection="none"
+    )
+    for segment, weight in segment_weights:
         weights[segment] = weight
-    return LimeFit(weights, float(quality))
+    return LimeFit(weights, float(r_squared))
 
 
 def sample(
     output: TargetOutput, segments: Shared, samples: int, seed: int, fill: Fill = None
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Draw the samples and ask the model. Give the rows so far with their logits, in steps if someone watches."""
-    rows = draw(int(segments.values.max()) + 1, samples, seed)
-    answered: list[np.ndarray] = []
+    """Draw the samples and ask the model. Yield the rows so far with their logits, in steps if someone watches."""
+    segment_count = int(segments.values.max()) + 1
+    rows = _draw(segment_count, samples, seed)
+    logits: list[np.ndarray] = []
     done = 0
-    while done < len(rows):
-        end = max(_FIRST, 2 * done) if output.watched else len(rows)
-        answered.append(output.logits(Segments(rows[done:end] == 1, segments, fill)))
-        done = min(end, len(rows))
-        yield rows[:done], np.concatenate(answered)
+    while done < samples:
+        end = max(_FIRST_SAMPLES, 2 * done) if output.watched else samples
+        copies = Segments(rows[done:end] == 1, basis=segments, fill=fill)
+        logits.append(output.logits(copies))
+        done = min(end, samples)
+        yield rows[:done], np.concatenate(logits)
 
 
 def explain(output: TargetOutput, settings: SuperpixelSettings, seed: int) -> Iterator[Attribution]:
-    labels = output.superpixels(settings.segments)
-    areas = np.bincount(labels.values.ravel())
-    for rows, logits in sample(output, labels, settings.samples, seed):
+    superpixels = output.superpixels(settings.segments)
+    areas = np.bincount(superpixels.values.ravel())
+    for rows, logits in sample(output, superpixels, settings.samples, seed):
         weights = fit(rows, logits[:, output.column]).weights
-        yield Attribution((weights / areas)[labels.values])
+        per_pixel = weights / areas
+        yield Attribution(per_pixel[superpixels.values])

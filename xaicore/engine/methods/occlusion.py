@@ -3,6 +3,8 @@
 The windows and their averaging are Captum's, whose loop builds each mask on the host.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from xaicore.catalog.methods import OcclusionSettings
@@ -11,17 +13,37 @@ from xaicore.engine.target_output import TargetOutput
 from xaicore.records import Attribution
 
 
-def _windows(side: int, settings: OcclusionSettings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Along one axis: their starts, their ends, and windows×side bool. The last may be cut short."""
-    window, stride = (max(1, round(side * share)) for share in (settings.window, settings.stride))
-    starts = np.arange(0, side - window + stride, stride)
-    return starts, starts + window, (np.arange(side) - starts[:, None]) // window == 0
+class _Windows(NamedTuple):
+    """The window's positions along one axis of the image. The last may reach past the image's edge."""
+
+    starts: np.ndarray
+    stops: np.ndarray
+    covers: np.ndarray
+    """positions×pixels: whether the window covers that pixel."""
+
+
+def _windows(side: int, settings: OcclusionSettings) -> _Windows:
+    length = max(1, round(side * settings.window))
+    stride = max(1, round(side * settings.stride))
+    starts = np.arange(0, side - length + stride, stride)
+    stops = starts + length
+    pixels = np.arange(side)
+    covers = (pixels >= starts[:, None]) & (pixels < stops[:, None])
+    return _Windows(starts, stops, covers)
 
 
 def explain(output: TargetOutput, settings: OcclusionSettings, seed: int) -> Attribution:
-    (top, bottom, rows), (left, right, columns) = (_windows(side, settings) for side in output.shape)
-    boxes = np.stack(np.broadcast_arrays(top[:, None], left, bottom[:, None], right), axis=2)
-    hidden = output.values(Boxes(boxes.reshape(-1, 4))).reshape(boxes.shape[:2])
+    rows = _windows(output.shape.height, settings)
+    columns = _windows(output.shape.width, settings)
+    tops, lefts = np.meshgrid(rows.starts, columns.starts, indexing="ij")
+    bottoms, rights = np.meshgrid(rows.stops, columns.stops, indexing="ij")
+    boxes = np.stack([tops, lefts, bottoms, rights], axis=-1).reshape(-1, 4)
+    occluded = output.values(Boxes(boxes)).reshape(tops.shape)
+    drops = output.whole()[output.column] - occluded
+
     # A window's drop is counted once: it is spread over the window, and a pixel gets the mean of its windows.
-    drops = (output.whole()[output.column] - hidden) / np.outer(rows.sum(axis=1), columns.sum(axis=1))
-    return Attribution(np.einsum("iy,ix->yx", rows / rows.sum(axis=0), drops @ (columns / columns.sum(axis=0))))
+    areas = np.outer(rows.covers.sum(axis=1), columns.covers.sum(axis=1))
+    row_weights = rows.covers / rows.covers.sum(axis=0)
+    column_weights = columns.covers / columns.covers.sum(axis=0)
+    averaged_across = (drops / areas) @ column_weights
+    return Attribution(np.einsum("iy,ix->yx", row_weights, averaged_across))

@@ -1,4 +1,4 @@
-"""Someone's own method: ``function(model, x, target, **settings)``, which returns H×W or C×H×W."""
+"""A user's own method: ``function(model, x, target, **settings)``, which returns H×W or C×H×W."""
 
 import torch
 
@@ -14,9 +14,11 @@ def explain(name: str, output: TargetOutput, settings: Options, seed: int) -> At
     returned = user_code.call(name, output, settings, seed)
     values = returned if isinstance(returned, torch.Tensor) else torch.from_numpy(returned.copy())
     bands = len(output.x)
-    leading_axes = ((), (1,), (bands,), (1, 1), (1, bands))
-    if values.shape[-2:] != output.shape or values.shape[:-2] not in leading_axes:
+    allowed_leading_axes = ((), (1,), (bands,), (1, 1), (1, bands))
+    if values.shape[-2:] != output.shape or values.shape[:-2] not in allowed_leading_axes:
         raise UserError(f"{name} returned shape {tuple(values.shape)}. It must return H×W or C×H×W, as x is.")
     planes = values.reshape(1, -1, *output.shape)
     summed = over_bands(planes)
-    return summed if planes.shape[1] == bands else Attribution(summed.map)
+    if planes.shape[1] != bands:  # one plane for all bands says nothing of their shares
+        return Attribution(summed.map)
+    return summed

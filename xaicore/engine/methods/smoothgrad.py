@@ -11,11 +11,12 @@ from xaicore.records import Attribution
 
 
 def explain(output: TargetOutput, settings: SmoothGradSettings, seed: int) -> Attribution:
-    x, rng = output.x, np.random.default_rng(seed)
+    x = output.x
+    rng = np.random.default_rng(seed)
     deviation = settings.noise * float(x.max() - x.min())
 
     def attributions(count: int) -> Tensor:
-        # Drawn here and not by Captum's NoiseTunnel, whose draws differ from device to device.
+        # The noise is drawn here and not by Captum's NoiseTunnel, whose draws differ from device to device.
         noisy = x + x.new_tensor(rng.normal(0, deviation, (count, *x.shape)))
         return Saliency(output.differentiable).attribute(noisy.requires_grad_())
 
