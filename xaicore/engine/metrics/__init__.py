@@ -11,12 +11,14 @@ from xaicore.records import Score
 
 
 def score(name: str, tested: MapUnderTest, settings: catalog.Options) -> Score:
+    """Score a map by a built-in metric or a user's own. Where there is no finite score, the result says why."""
     if tested.is_flat and not catalog.metric(name).takes_flat_maps:
         return Score(None, "The map is flat, so it puts no pixel before another.")
     if name in catalog.METRICS:
-        found: Score = import_module(f"{__name__}.{name}").score(tested, catalog.typed(name, settings))
+        metric = import_module(f"{__name__}.{name}")
+        result: Score = metric.score(tested, catalog.typed(name, settings))
     else:
-        found = own.score(name, tested, settings)
-    if found.value is not None and not np.isfinite(found.value):
+        result = own.score(name, tested, settings)
+    if result.value is not None and not np.isfinite(result.value):
         return Score(None, "The score is not a finite number.")
-    return found
+    return result

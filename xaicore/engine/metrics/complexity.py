@@ -7,8 +7,12 @@ from xaicore.engine.metrics.library import quantus
 from xaicore.engine.metrics.map_under_test import MapUnderTest
 from xaicore.records import Score
 
+_PEAK = 1e9
+"""The map is scaled up to this. Quantus adds 1e-7 to every pixel, which would swamp a map in logits per pixel."""
+
 
 def score(tested: MapUnderTest, settings: TypedSettings) -> Score:
-    # Quantus adds 1e-7 to every pixel, which would swamp a map in logits a pixel.
-    sizes = np.abs(tested.map)[None] / np.abs(tested.map).max() * 1e9
-    return Score(float(quantus.Sparseness(disable_warnings=True).evaluate_batch(x_batch=sizes, a_batch=sizes)[0]))
+    magnitudes = np.abs(tested.map)
+    batch = magnitudes[None] / magnitudes.max() * _PEAK
+    (gini_index,) = quantus.Sparseness(disable_warnings=True).evaluate_batch(x_batch=batch, a_batch=batch)
+    return Score(float(gini_index))

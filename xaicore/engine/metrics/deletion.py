@@ -9,4 +9,5 @@ from xaicore.records import Score
 
 def score(tested: MapUnderTest, settings: CurveSettings) -> Score:
     counts = equal_steps(tested.map.size, settings.steps)
-    return Score(float(tested.probability(leading(tested.order, counts, keep=False)).mean()))
+    curve = tested.probability(leading(tested.order, counts, keep=False))
+    return Score(float(curve.mean()))

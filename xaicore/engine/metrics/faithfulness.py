@@ -5,6 +5,7 @@ correlation is used. That class itself asks the model about one image at a time,
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,35 +17,63 @@ from xaicore.engine.metrics.map_under_test import MapUnderTest
 from xaicore.engine.ordering import is_flat
 from xaicore.identity.seeds import seed_for
 from xaicore.records import Score
+from xaicore.sizes import Size
+
+_ROUNDING = 1e-12
+"""Sums that differ by no more than this share of the map's absolute total count as equal."""
 
 
-def _sets(seed: int, count: int, size: int, runs: int) -> np.ndarray:
-    state = np.random.RandomState(seed)
-    return np.stack([state.choice(count, min(size, count), replace=False).copy() for _ in range(runs)])
+class _Subsets(NamedTuple):
+    indices: np.ndarray
+    """runs×size: the cells, or the pixels, that each run hides."""
+    masks: Masks
 
 
-def _regions(seed: int, shape: tuple[int, int], settings: FaithfulnessSettings) -> tuple[np.ndarray, Masks]:
-    rows, columns = (np.arange(side) * settings.grid // side for side in shape)
-    cells = rows[:, None] * settings.grid + columns
-    sets = _sets(seed, cells.max() + 1, settings.cells, settings.runs)
-    stays = np.ones((len(sets), cells.max() + 1), bool)
-    np.put_along_axis(stays, sets, False, axis=1)
-    return sets, Segments(stays, Shared(cells))
+def _draw_indices(seed: int, population: int, size: int, runs: int) -> np.ndarray:
+    random_state = np.random.RandomState(seed)
+    size = min(size, population)
+    # Each draw is a view of a whole permutation, which only a copy sets free.
+    return np.stack([random_state.choice(population, size, replace=False).copy() for _ in range(runs)])
 
 
-def _pixels(seed: int, shape: tuple[int, int], settings: FaithfulnessSettings) -> tuple[np.ndarray, Masks]:
-    sets = _sets(seed, shape[0] * shape[1], round((shape[0] * shape[1]) ** 0.5), settings.runs)
-    return sets, Pixels(sets)
+def _subsets_of_cells(seed: int, image: Size, settings: FaithfulnessSettings) -> _Subsets:
+    rows = np.arange(image.height) * settings.grid // image.height
+    columns = np.arange(image.width) * settings.grid // image.width
+    cell_of_pixel = rows[:, None] * settings.grid + columns
+    cells = cell_of_pixel.max() + 1
+    indices = _draw_indices(seed, population=cells, size=settings.cells, runs=settings.runs)
+    stays = np.ones((settings.runs, cells), bool)
+    np.put_along_axis(stays, indices, False, axis=1)
+    return _Subsets(indices, Segments(stays, Shared(cell_of_pixel)))
 
 
-def _at_scale(tested: MapUnderTest, settings: FaithfulnessSettings, name: str) -> Score:
-    output, draw = tested.output, {"faithfulness_pixels": _pixels, "faithfulness_regions": _regions}[name]
-    key = (name, tested.key, settings)
-    sets, masks = output.image.once(key, lambda: draw(seed_for(tested.key, name), output.shape, settings))
-    cells = np.bincount(masks.basis.values.ravel(), tested.map.ravel()) if masks.basis else tested.map.ravel()
-    sums = cells[sets].sum(axis=1)
-    drops = output.whole()[output.column] - output.values(masks)
-    if np.ptp(sums) <= 1e-12 * np.abs(tested.map).sum():
+def _subsets_of_pixels(seed: int, image: Size, settings: FaithfulnessSettings) -> _Subsets:
+    indices = _draw_indices(seed, population=image.area, size=round(image.area**0.5), runs=settings.runs)
+    return _Subsets(indices, Pixels(indices))
+
+
+_SCALES = {"faithfulness_pixels": _subsets_of_pixels, "faithfulness_regions": _subsets_of_cells}
+
+
+def _attribution_sums(heat: np.ndarray, subsets: _Subsets) -> np.ndarray:
+    """Return the map's sum over what each run hides."""
+    values = heat.ravel()
+    cell_of_pixel = subsets.masks.basis
+    if cell_of_pixel is not None:
+        values = np.bincount(cell_of_pixel.values.ravel(), weights=values)
+    return values[subsets.indices].sum(axis=1)
+
+
+def _at_scale(tested: MapUnderTest, settings: FaithfulnessSettings, scale: str) -> Score:
+    output = tested.output
+
+    def draw() -> _Subsets:
+        return _SCALES[scale](seed_for(tested.key, scale), output.shape, settings)
+
+    subsets = output.image.once((scale, tested.key, settings), draw)
+    sums = _attribution_sums(tested.map, subsets)
+    drops = output.whole()[output.column] - output.values(subsets.masks)
+    if np.ptp(sums) <= _ROUNDING * np.abs(tested.map).sum():
         return Score(None, "The map has the same sum in every set that was hidden.")
     if is_flat(drops):
         return Score(None, "The model's answer moved alike, whichever set was hidden.")
@@ -52,9 +81,12 @@ def _at_scale(tested: MapUnderTest, settings: FaithfulnessSettings, name: str) -
 
 
 def score(tested: MapUnderTest, settings: FaithfulnessSettings) -> Score:
-    names = ["faithfulness_pixels", "faithfulness_regions"][: 1 + bool(settings.cells)]
-    parts = dict(zip(names, jobs.each(partial(_at_scale, tested, settings), names), strict=True))
-    values = [part.value for part in parts.values() if part.value is not None]
-    if len(values) < len(parts):
-        return Score(None, next(part.reason for part in parts.values() if part.reason), parts)
-    return Score(float(np.mean(values)), None, parts)
+    scales = list(_SCALES) if settings.cells else ["faithfulness_pixels"]
+    scores = jobs.each(partial(_at_scale, tested, settings), scales)
+    parts = dict(zip(scales, scores, strict=True))
+    values = []
+    for part in scores:
+        if part.value is None:
+            return Score(None, part.reason, parts=parts)
+        values.append(part.value)
+    return Score(float(np.mean(values)), parts=parts)

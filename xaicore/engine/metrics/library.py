@@ -1,4 +1,4 @@
-"""Quantus, importable on a server."""
+"""Importing Quantus in a way that also works on a server without libGL."""
 
 import sys
 import types

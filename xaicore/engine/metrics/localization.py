@@ -11,7 +11,8 @@ from xaicore.records import Score
 def score(tested: MapUnderTest, settings: TypedSettings) -> Score:
     if tested.region is None or not tested.region.any():
         return Score(None, "The region of interest is empty.")
-    # Quantus breaks ties by position, so it is given an order that has none.
-    order = -places(tested.map, generator(tested.key, "localization"))
+    # Quantus breaks ties by position, so it is given a map in the same order that has none.
+    without_ties = -places(tested.map, generator(tested.key, "localization"))
     metric = quantus.RelevanceRankAccuracy(disable_warnings=True)
-    return Score(float(metric.evaluate_batch(a_batch=order[None], s_batch=tested.region[None])[0]))
+    (accuracy,) = metric.evaluate_batch(a_batch=without_ties[None], s_batch=tested.region[None])
+    return Score(float(accuracy))

@@ -16,15 +16,18 @@ from xaicore.identity.seeds import generator
 
 @dataclass(frozen=True, eq=False)
 class MapUnderTest:
+    """An H×W map, with the model that it explains and the means to run its method again."""
+
     output: TargetOutput
     map: np.ndarray
     key: str | int
-    """Keys the metric's draws. It is the same for every method and seed."""
+    """The metric's random draws are keyed by this. It is the same for every method and seed."""
     region: np.ndarray | None
+    """The H×W bool region of interest, for localisation."""
     with_noise: Callable[[ForwardCache, int], np.ndarray]
-    """The method's map of another input, with the draws of that repeat."""
+    """It returns the method's map of another input, made with the random draws of the given repeat."""
     with_random_weights: Callable[[], list[np.ndarray]]
-    """The method's map at each depth of randomisation, with the same draws."""
+    """It returns the method's map at each depth of randomisation, made with the same random draws as ``map``."""
 
     @cached_property
     def is_flat(self) -> bool:
@@ -32,9 +35,9 @@ class MapUnderTest:
 
     @cached_property
     def order(self) -> Shared:
-        """Each pixel's place, with one shuffle of ties for all metrics, so that their masks coincide."""
+        """Each pixel's rank. Ties are shuffled once for all metrics, so that their masks coincide."""
         return Shared(ordering.places(self.map, generator(self.key, "order")))
 
     def probability(self, copies: Masks) -> np.ndarray:
-        """The class's probability on each."""
+        """Return the class's probability for each masked copy."""
         return softmax(self.output.logits(copies), axis=1)[:, self.output.column]

@@ -1,4 +1,4 @@
-"""Someone's own metric: ``function(model, x, target, heatmap, **settings)``, a number of which higher is better."""
+"""A user's own metric: ``function(model, x, target, heatmap, **settings)``, a number of which higher is better."""
 
 import numpy as np
 import torch
@@ -12,10 +12,14 @@ from xaicore.records import Score
 
 
 def score(name: str, tested: MapUnderTest, settings: Options) -> Score:
-    made = call(name, tested.output, settings, seed_for(tested.key, name), tested.map.copy())
-    if made is None:
+    seed = seed_for(tested.key, name)
+    returned = call(name, tested.output, settings, seed, tested.map.copy())
+    if returned is None:
         return Score(None, "The metric gave no score.")
-    values = np.asarray(made.detach().cpu() if isinstance(made, torch.Tensor) else made)
-    if values.size != 1 or values.dtype.kind not in "buif":
+    if isinstance(returned, torch.Tensor):
+        returned = returned.detach().cpu()
+    values = np.asarray(returned)
+    is_real = values.dtype.kind in "buif"  # bool, unsigned, integer or float
+    if values.size != 1 or not is_real:
         raise UserError(f"{name} must return one number, or None.")
     return Score(float(values.item()))

@@ -1,4 +1,4 @@
-"""Model Parameter Randomisation (Adebayo et al. 2018): how like the map stays under random weights."""
+"""Model Parameter Randomisation (Adebayo et al. 2018): how similar the map stays under random weights."""
 
 import numpy as np
 from skimage.metrics import structural_similarity
@@ -10,16 +10,27 @@ from xaicore.errors import NotApplicable
 from xaicore.records import Score
 
 
-def _ranks(values: np.ndarray) -> np.ndarray:
-    """With ties sharing their places, centred and of length 1, so that Spearman's correlation is their product."""
+def _standardised_ranks(values: np.ndarray) -> np.ndarray:
+    """Return the flat ranks, centred and of length 1, so that Spearman's correlation is the dot product of two.
+
+    Ties share their mean rank. scipy's rankdata and spearmanr give the same correlations, but take several times as
+    long on a map of 224 pixels that has few ties.
+    """
     _, levels, counts = np.unique(values.ravel(), return_inverse=True, return_counts=True)
-    centred = counts.cumsum() - (counts + values.size) / 2
-    return (centred / np.sqrt((counts * centred**2).sum()))[levels]
+    centred_ranks = counts.cumsum() - (counts + values.size) / 2
+    length = np.sqrt((counts * centred_ranks**2).sum())
+    return (centred_ranks / length)[levels]
+
+
+def _spearman(original: np.ndarray, others: list[np.ndarray]) -> list[float]:
+    original_ranks = _standardised_ranks(original)
+    return [(original_ranks * _standardised_ranks(other)).sum() for other in others]
 
 
 def _ssim(first: np.ndarray, second: np.ndarray) -> float:
-    pair = np.stack([values / np.abs(values).max() for values in (first, second)])
-    return float(structural_similarity(*pair, data_range=np.ptp(pair)))
+    first = first / np.abs(first).max()
+    second = second / np.abs(second).max()
+    return float(structural_similarity(first, second, data_range=np.ptp([first, second])))
 
 
 def score(tested: MapUnderTest, settings: RandomizationSettings) -> Score:
@@ -27,9 +38,13 @@ def score(tested: MapUnderTest, settings: RandomizationSettings) -> Score:
         maps = tested.with_random_weights()
     except NotApplicable as error:
         return Score(None, str(error))
-    if not (others := [other for other in maps if not is_flat(other)]):
-        return Score(None, "The map turned flat at every depth." if maps else "The model has no weights.")
+    if not maps:
+        return Score(None, "The model has no weights.")
+    others = [other for other in maps if not is_flat(other)]
+    if not others:
+        return Score(None, "The map turned flat at every depth.")
     if settings.similarity == "ssim":
-        return Score(float(np.mean([_ssim(tested.map, other) for other in others])))
-    ranks = _ranks(tested.map)
-    return Score(float(np.mean([(ranks * _ranks(other)).sum() for other in others])))
+        similarities = [_ssim(tested.map, other) for other in others]
+    else:
+        similarities = _spearman(tested.map, others)
+    return Score(float(np.mean(similarities)))

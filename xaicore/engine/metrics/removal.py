@@ -24,7 +24,13 @@ def score(tested: MapUnderTest, settings: RemovalSettings) -> Score:
     order = Shared(smoothed_places(tested.map, generator(tested.key, "removal")))
     # Both curves start at the whole image and end at none of it, so their ends cancel.
     counts = equal_steps(tested.map.size, settings.steps)[:-1]
-    curves = [leading(order, counts, keep, fill) for fill in _FILLS.values() for keep in (True, False)]
-    sums = np.sum(jobs.each(tested.probability, curves), axis=1)
-    gains = ((sums[::2] - sums[1::2]) / settings.steps).tolist()
-    return Score(float(np.mean(gains)), parts=dict(zip(_FILLS, map(Score, gains), strict=True)))
+
+    def gain(fill: Fill) -> float:
+        least_important_first = leading(order, counts, keep=True, fill=fill)
+        most_important_first = leading(order, counts, keep=False, fill=fill)
+        upper_curve, lower_curve = jobs.each(tested.probability, [least_important_first, most_important_first])
+        return float((upper_curve.sum() - lower_curve.sum()) / settings.steps)
+
+    gains = jobs.each(gain, list(_FILLS.values()))
+    parts = {name: Score(value) for name, value in zip(_FILLS, gains, strict=True)}
+    return Score(float(np.mean(gains)), parts=parts)

@@ -1,8 +1,9 @@
 """Max-Sensitivity (Yeh et al. 2019), with Quantus's noise and norms.
 
-Its own loop would draw the noise anew for each method and seed, and explain one noisy copy at a time.
+Quantus's own loop would draw the noise anew for each method and seed, and explain one noisy copy at a time.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,21 +18,31 @@ from xaicore.identity.seeds import seed_for
 from xaicore.records import Score
 
 
+def _noisy_copies(image: ForwardCache, metric: Any, draws: int, key: str | int) -> list[ForwardCache]:
+    values = image.array.reshape(1, -1)
+    every_index = np.arange(values.size)[None]
+    copies = []
+    with seeded(seed_for(key, "robustness"), image.x.device):
+        for _ in range(draws):
+            noisy = metric.perturb_func(arr=values, indices=every_index)
+            copies.append(ForwardCache(image.x.new_tensor(noisy).view_as(image.x), image.watch))
+    return copies
+
+
 def score(tested: MapUnderTest, settings: RobustnessSettings) -> Score:
     if not tested.map.any():
         return Score(None, "The map is zero everywhere, so a change cannot be set against its size.")
     metric: Any = quantus.MaxSensitivity(lower_bound=settings.noise, disable_warnings=True)
-    image, flat = tested.output.image, tested.map.reshape(1, -1)
+    image = tested.output.image
+    make_copies = partial(_noisy_copies, image, metric, settings.draws, tested.key)
+    copies = image.once(("noisy", tested.key, settings), make_copies)
+    original = tested.map.reshape(1, -1)
 
-    def noisy_copies() -> list[ForwardCache]:
-        values, everywhere = image.array.reshape(1, -1), np.arange(image.array.size)[None]
-        with seeded(seed_for(tested.key, "robustness"), image.x.device):
-            drawn = (metric.perturb_func(arr=values, indices=everywhere) for _ in range(settings.draws))
-            return [ForwardCache(image.x.new_tensor(each).view_as(image.x), image.watch) for each in drawn]
+    def change(draw: int) -> float:
+        repeat = draw + 1  # repeat 0 made the original map
+        perturbed = tested.with_noise(copies[draw], repeat).reshape(1, -1)
+        difference = metric.similarity_func(a=original, b=perturbed)
+        return metric.norm_numerator(a=difference)[0]
 
-    def change(repeat: int) -> float:
-        again = tested.with_noise(copies[repeat], repeat + 1).reshape(1, -1)
-        return metric.norm_numerator(a=metric.similarity_func(a=flat, b=again))[0]
-
-    copies = image.once(("noisy", tested.key, settings), noisy_copies)
-    return Score(float(max(jobs.each(change, range(settings.draws))) / metric.norm_denominator(a=flat)[0]))
+    largest_change = max(jobs.each(change, range(settings.draws)))
+    return Score(float(largest_change / metric.norm_denominator(a=original)[0]))
