@@ -1,57 +1,112 @@
-"""Which of an own model's outputs is which class: stated or checked, never guessed."""
+"""Which of an own model's outputs is which class. That is stated or checked, and never guessed."""
 
 import shlex
+from collections import Counter
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import confusion_matrix
 
 from xaicore.errors import UserError
 
+_TIE_BREAK = 0.1
+"""It is added to the confusion matrix's diagonal, so that among equally good orders the assumed one wins."""
+# A class counts as moved if at least so many of its images, and such a share of them, go to one other output.
+_LEAST_MOVED_IMAGES = 3
+_LEAST_MOVED_SHARE = 0.6
+_STANDARD_ERRORS = 2
+"""The balanced accuracy must beat chance by so many, within the limits below."""
+_LEAD_LIMITS = (0.1, 0.5)
+"""The least and the most lead over chance that is asked for, as shares of the way from chance to no errors."""
+
+
+def _spelt_as_in_data(stated: tuple[str, ...], found: tuple[str, ...]) -> tuple[str, ...]:
+    """Replace each stated name by the data's class that it matches, ignoring case.
+
+    A name such as "tabby, tabby cat" also matches by its first part, unless another name starts with the same.
+    """
+    spelling = {name.casefold(): name for name in found}
+    first_parts = [name.partition(",")[0].casefold() for name in stated]
+    first_part_counts = Counter(first_parts)
+    names = []
+    for name, first_part in zip(stated, first_parts, strict=True):
+        if name.casefold() in spelling:
+            names.append(spelling[name.casefold()])
+        elif first_part in spelling and first_part_counts[first_part] == 1:
+            names.append(spelling[first_part])
+        else:
+            names.append(name)
+    return tuple(names)
+
 
 def name_outputs(found: tuple[str, ...], stated: tuple[str, ...], outputs: int) -> tuple[str, ...]:
-    """A name for each output, spelt as in the data. Sorted order is only a proposal, for ``check``."""
-    if not stated and outputs != len(found):
-        raise UserError(
-            f"The model has {outputs} outputs, and the data has {len(found)} classes. "
-            "Name every output, in order, with --classes."
-        )
+    """Return a name for each output, from those ``stated`` for the model, spelt as they are ``found`` in the data.
+
+    If none are stated, the data's sorted order is proposed, which ``check`` must then confirm.
+    """
+    if not stated:
+        if outputs != len(found):
+            raise UserError(
+                f"The model has {outputs} outputs, and the data has {len(found)} classes. "
+                "Name every output, in order, with --classes."
+            )
+        return found
     # ImageNet has two cranes, which does no harm unless the data has one.
-    twice = [name for name in found if [each.casefold() for each in stated].count(name.casefold()) > 1]
-    if twice or len(stated) not in (0, outputs):
+    times_stated = Counter(name.casefold() for name in stated)
+    is_ambiguous = any(times_stated[name.casefold()] > 1 for name in found)
+    if is_ambiguous or len(stated) != outputs:
         raise UserError(f"The model has {outputs} outputs. --classes must give as many different names.")
-    spelling = {name.casefold(): name for name in found}
-    short = [name.partition(",")[0].casefold() for name in stated]  # "tabby, tabby cat" goes by its first name too
-    names = (
-        tuple(
-            spelling.get(name.casefold(), spelling.get(first, name) if short.count(first) == 1 else name)
-            for name, first in zip(stated, short, strict=True)
-        )
-        or found
-    )
-    if missing := [name for name in found if name not in names]:
-        raise UserError(f"The data's class '{missing[0]}' is not among the model's. Name its outputs with --classes.")
+    names = _spelt_as_in_data(stated, found)
+    for name in found:
+        if name not in names:
+            raise UserError(f"The data's class '{name}' is not among the model's. Name its outputs with --classes.")
     return names
 
 
-def check(labels: np.ndarray, predicted: np.ndarray, classes: tuple[str, ...]) -> None:
-    confusion = np.zeros((len(classes), len(classes)))
-    np.add.at(confusion, (labels, predicted), 1)
-    counts = confusion.sum(axis=1)
-    present = counts > 0
-    accuracy, chance = np.mean(confusion.diagonal()[present] / counts[present]), 1 / present.sum()
-    _, outputs = linear_sum_assignment(confusion + 0.1 * np.eye(len(classes)), maximize=True)
-    moved = [c for c, o in enumerate(outputs) if c != o and confusion[c, o] >= max(3, 0.6 * counts[c])]
-    if len(moved) >= 2:
-        order = [classes[index] for index in np.argsort(outputs)]
-        raise UserError(
-            f"The model's class order is not the one assumed: it calls most '{classes[moved[0]]}' images "
-            f"'{classes[outputs[moved[0]]]}'. If this is its order, state it: --classes {shlex.join(order)}\n"
-            "If it really errs so, add --allow-low-accuracy."
-        )
-    luck = 2 * (chance * (1 - chance) / len(labels)) ** 0.5
-    if accuracy < chance + np.clip(luck, 0.1 * (1 - chance), 0.5 * (1 - chance)):
+def _check_order(confusion: np.ndarray, classes: tuple[str, ...]) -> None:
+    """Refuse the assumed order if the order that fits the predictions best clearly moves two classes or more."""
+    _, output_of_class = linear_sum_assignment(confusion + _TIE_BREAK * np.eye(len(classes)), maximize=True)
+    moved = []
+    for label, output in enumerate(output_of_class):
+        enough_images = max(_LEAST_MOVED_IMAGES, _LEAST_MOVED_SHARE * confusion[label].sum())
+        if output != label and confusion[label, output] >= enough_images:
+            moved.append(label)
+    if len(moved) < 2:
+        return
+    true_class = classes[moved[0]]
+    predicted_class = classes[output_of_class[moved[0]]]
+    order = [classes[label] for label in np.argsort(output_of_class)]
+    raise UserError(
+        f"The model's class order is not the one assumed: it calls most '{true_class}' images "
+        f"'{predicted_class}'. If this is its order, state it: --classes {shlex.join(order)}\n"
+        "If it really errs so, add --allow-low-accuracy."
+    )
+
+
+def _check_accuracy(confusion: np.ndarray) -> None:
+    """Refuse a model whose balanced accuracy, over the classes that have images, is not clearly above chance."""
+    images = confusion.sum(axis=1)
+    present = images > 0
+    accuracy = np.mean(confusion.diagonal()[present] / images[present])
+    chance = 1 / present.sum()
+    standard_error = (chance * (1 - chance) / images.sum()) ** 0.5
+    least_lead, most_lead = (share * (1 - chance) for share in _LEAD_LIMITS)
+    needed_lead = np.clip(_STANDARD_ERRORS * standard_error, least_lead, most_lead)
+    if accuracy < chance + needed_lead:
         raise UserError(
             f"The model gets {accuracy:.0%} of each class right on average, and guessing gets {chance:.0%}. "
             "Likely causes: another class order (--classes), another normalisation (--mean, --std), "
             "another input size (--size), or the wrong checkpoint. If it is meant so, add --allow-low-accuracy."
         )
+
+
+def check(labels: np.ndarray, predicted: np.ndarray, classes: tuple[str, ...]) -> None:
+    """Refuse a model whose predictions point to another class order, or are no better than guessing.
+
+    ``labels`` and ``predicted`` hold an index into ``classes`` for each image.
+    """
+    if len(labels) == 0:
+        return
+    confusion = confusion_matrix(labels, predicted, labels=np.arange(len(classes)))
+    _check_order(confusion, classes)
+    _check_accuracy(confusion)

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 import torch
@@ -11,6 +10,8 @@ from torch import Tensor, nn
 
 from xaicore.errors import UserError
 from xaicore.sizes import Size
+
+DIGEST_LETTERS = 16
 
 
 class WrongSize(UserError):
@@ -23,7 +24,7 @@ class WrongSize(UserError):
 
 @dataclass(frozen=True, eq=False)
 class Opened:
-    """Only the loader sees this. It settles what is stated here against the options and the images."""
+    """Only the loader sees this record, and settles what it states against the user's options and the images."""
 
     module: nn.Module
     size: Size | None = None
@@ -34,8 +35,9 @@ class Opened:
     """The normalisation is only the architecture's usual one, and so no use for sensor data."""
     resize: str = "bilinear"
     crop: float | tuple[float, float] = 0
-    """As the option, or one share for the height and one for the width. The next two are as in ``Framing``."""
+    """The share that a central crop keeps, as in ``--crop``, or one share for the height and one for the width."""
     squeezed: bool = False
+    """This and ``rounds_down`` are as in ``Framing``."""
     rounds_down: bool = False
     blue_first: bool = False
     classes: tuple[str, ...] = ()
@@ -48,23 +50,25 @@ class Opened:
 
 
 def digest(state: Mapping[str, Any]) -> str:
-    summed = hashlib.sha256()
-    for tensor in (value for value in state.values() if isinstance(value, Tensor)):
-        tensor = tensor.dequantize() if tensor.is_quantized else tensor
-        summed.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
-    return summed.hexdigest()[:16]
+    """Return a short hash of the bytes of a state dict's tensors, in order. Their names have no part in it."""
+    combined = hashlib.sha256()
+    for value in state.values():
+        if not isinstance(value, Tensor):
+            continue
+        tensor = value.dequantize() if value.is_quantized else value
+        as_bytes = tensor.detach().cpu().contiguous().flatten().view(torch.uint8)
+        combined.update(as_bytes.numpy().data)
+    return combined.hexdigest()[:DIGEST_LETTERS]
 
 
 def label_names(names: Any) -> tuple[str, ...]:
-    """From a list, or a table either way round between outputs and names."""
-    if isinstance(names, dict):
-        by_name = all(isinstance(value, int) for value in names.values())
-        names = sorted(names, key=names.__getitem__) if by_name else [names[key] for key in sorted(names, key=int)]
-    return tuple(map(str, names)) if isinstance(names, list | tuple) else ()
-
-
-def extra(package: str, why: str) -> Any:
-    try:
-        return import_module(package)
-    except ImportError as error:
-        raise UserError(f"{why} needs {package}. Install it with: pip install {package}") from error
+    """Return class names in the order of the outputs, from a list or from a dict either way round. Else return none."""
+    if isinstance(names, list | tuple):
+        ordered = names
+    elif not isinstance(names, dict):
+        ordered = []
+    elif all(isinstance(value, int) for value in names.values()):  # from name to output
+        ordered = sorted(names, key=lambda name: names[name])
+    else:  # from output to name, where JSON has made the outputs into strings
+        ordered = [names[output] for output in sorted(names, key=int)]
+    return tuple(str(name) for name in ordered)
