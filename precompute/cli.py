@@ -3,10 +3,11 @@
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,7 +23,7 @@ Numbers = Annotated[list[float] | None, Parameter(consume_multiple=True, allow_l
 
 @Parameter(name="*", group="Your own model")
 @dataclass(frozen=True, kw_only=True)
-class Described:
+class ModelFlags:
     """What is left out comes from the model's own files.
 
     Args:
@@ -48,14 +49,14 @@ class Described:
 
 @Parameter(name="*", group="Your own model")
 @dataclass(frozen=True, kw_only=True)
-class Compared(Described):
-    __doc__ = Described.__doc__
+class AuditModelFlags(ModelFlags):
+    __doc__ = ModelFlags.__doc__
     checkpoint: Checkpoints = None  # type: ignore[assignment]
 
 
 @Parameter(name="*", group="How the work is done")
 @dataclass(frozen=True, kw_only=True)
-class Working:
+class WorkFlags:
     """None of these changes a result.
 
     Args:
@@ -73,10 +74,12 @@ class Working:
     scheduler: str | None = None
 
 
-NOTHING = Described()
-NOTHING_COMPARED = Compared()
-AS_USUAL = Working()
+_NO_MODEL_FLAGS = ModelFlags()
+_NO_AUDIT_MODEL_FLAGS = AuditModelFlags()
+_NO_WORK_FLAGS = WorkFlags()
 _MOST_FAILURES_SHOWN = 10
+_EXIT_INTERRUPTED = 130
+"""This is the status that a shell gives to a command ended by Ctrl-C."""
 
 app = App(
     name="xaibench",
@@ -98,7 +101,7 @@ def dashboard(
     public: bool = False,
     device: str = "auto",
     model: str | None = None,
-    described: Described = NOTHING,
+    model_flags: ModelFlags = _NO_MODEL_FLAGS,
     multi_label: bool = False,
 ) -> None:
     """Open the dashboard.
@@ -117,13 +120,13 @@ def dashboard(
 
     serve(
         results,
-        host,
-        port,
-        not no_browser,
-        public,
-        device,
-        model,
-        ModelOptions(**vars(described), multi_label=multi_label),
+        host=host,
+        port=port,
+        browser=not no_browser,
+        public=public,
+        device=device,
+        model=model,
+        options=ModelOptions(**vars(model_flags), multi_label=multi_label),
     )
 
 
@@ -141,12 +144,12 @@ def run(
     pictures: int | None = None,
     seeds: int | None = None,
     masks: str | None = None,
-    described: Described = NOTHING,
+    model_flags: ModelFlags = _NO_MODEL_FLAGS,
     allow_low_accuracy: bool = False,
     precision: str | None = None,
     layer: str | None = None,
     until_settled: bool = False,
-    working: Working = AS_USUAL,
+    work_flags: WorkFlags = _NO_WORK_FLAGS,
 ) -> None:
     """Find which methods to use, then fill in the paper's scorecard. Run again, it computes only what is missing.
 
@@ -170,7 +173,7 @@ def run(
         until_settled: Stop the verdict and the scorecard, each once it has a winner.
     """
     started = time.monotonic()
-    wanted = _requested(
+    requested = _requested_study(
         study,
         data=data,
         model=model,
@@ -185,21 +188,19 @@ def run(
         layer=layer,
         precision=precision,
         allow_low_accuracy=allow_low_accuracy or None,
-        **vars(described),
+        **vars(model_flags),
     )
-    with _computing(working, started) as options:
+    with _computing(work_flags, started) as options:
         from precompute import commands, console
 
-        outcome = commands.run(wanted, until_settled=until_settled, **options)
-    results = working.results
+        outcome = commands.run(requested, until_settled=until_settled, **options)
+    results = work_flags.results
     if outcome.studies:
         console.print_findings(outcome.verdict.analyses, outcome.announced, results.expanduser())
         console.say(f"\n{outcome.cells:,} new scores are in {results}. See them with: xaibench --results {results}")
-    for reason, names in list(outcome.failed_images.items())[:_MOST_FAILURES_SHOWN]:
-        failing = [key.removesuffix(f": {reason}") for key in outcome.failures if key.endswith(f": {reason}")]
-        console.say(f"{some(failing)} on {some(names)}: {reason.rstrip('.')}. The next run tries these scores again.")
+    _say_failures(outcome.failures, outcome.failed_images)
     if outcome.stopped:
-        _say_budget_is_spent(unless_longer="" if outcome.cells else "score an image")
+        _say_budget_is_spent(too_short_to="" if outcome.cells else "score an image")
 
 
 @app.command
@@ -208,10 +209,10 @@ def audit(
     *,
     data: Names = None,
     model: Names = None,
-    described: Compared = NOTHING_COMPARED,
+    model_flags: AuditModelFlags = _NO_AUDIT_MODEL_FLAGS,
     masks: str | None = None,
     allow_low_accuracy: bool = False,
-    working: Working = AS_USUAL,
+    work_flags: WorkFlags = _NO_WORK_FLAGS,
 ) -> None:
     """Find what a model relies on, and test whether it should. Run again, it does only the classes that are missing.
 
@@ -223,43 +224,54 @@ def audit(
         allow_low_accuracy: As for run.
     """
     started = time.monotonic()
-    of_every_checkpoint = vars(described) | {"checkpoint": None}
-    wanted = _requested(
-        study, data=data, model=model, masks=masks, allow_low_accuracy=allow_low_accuracy or None, **of_every_checkpoint
+    shared_flags = vars(model_flags) | {"checkpoint": None}  # the checkpoints are passed on by themselves
+    requested = _requested_study(
+        study, data=data, model=model, masks=masks, allow_low_accuracy=allow_low_accuracy or None, **shared_flags
     )
-    with _computing(working, started) as options:
+    with _computing(work_flags, started) as options:
         from precompute import commands, console
 
-        outcome = commands.audit(wanted, checkpoints=described.checkpoint or [], **options)
+        outcome = commands.audit(requested, checkpoints=model_flags.checkpoint or [], **options)
     if outcome.findings:
-        where = f"xaibench --results {working.results}"
+        where = f"xaibench --results {work_flags.results}"
         console.say(f"\n{outcome!r}\n\nSee the pictures under “What it relies on” in: {where}")
     if outcome.stopped:
-        _say_budget_is_spent(unless_longer="" if outcome.classes else "finish a class")
+        _say_budget_is_spent(too_short_to="" if outcome.classes else "finish a class")
 
 
-def _requested(file: Path | None, **given: Any) -> Study:
+def _requested_study(file: Path | None, **given: Any) -> Study:
     """Return the study of the file, if there is one, with the options that were given laid over it."""
     changes = {key: value for key, value in given.items() if value is not None}
     return replace(Study.from_toml(file), **changes) if file else Study(**changes)
 
 
 @contextmanager
-def _computing(working: Working, started: float) -> Iterator[dict[str, Any]]:
+def _computing(work_flags: WorkFlags, started: float) -> Iterator[dict[str, Any]]:
     """Set the process up for the pipeline, and give the options that every computing command takes."""
-    budget = None if working.budget is None else parse_duration(working.budget)  # before the slow imports
+    budget = None if work_flags.budget is None else parse_duration(work_flags.budget)  # before the slow imports
     from precompute import console
     from xaicore.engine.device import tune_process
 
     tune_process()
     with console.progress_bar() as progress:
-        yield vars(working) | {"budget": budget, "started": started, "progress": progress, "say": console.say}
+        yield vars(work_flags) | {"budget": budget, "started": started, "progress": progress, "say": console.say}
 
 
-def _say_budget_is_spent(unless_longer: str = "") -> None:
+def _say_failures(failures: Collection[str], images_by_reason: Mapping[str, Sequence[str]]) -> None:
+    """Say what failed on which images. Each of the ``failures`` is written as "what: reason"."""
     from precompute.console import say
 
-    ending = f", but needs a longer one to {unless_longer}" if unless_longer else ""
+    for reason, images in islice(images_by_reason.items(), _MOST_FAILURES_SHOWN):
+        suffix = f": {reason}"
+        failed = [failure.removesuffix(suffix) for failure in failures if failure.endswith(suffix)]
+        say(f"{some(failed)} on {some(images)}: {reason.rstrip('.')}. The next run tries these scores again.")
+
+
+def _say_budget_is_spent(too_short_to: str = "") -> None:
+    """Say how to go on. ``too_short_to`` names the least piece of work, if the budget did not even cover that."""
+    from precompute.console import say
+
+    ending = f", but needs a longer one to {too_short_to}" if too_short_to else ""
     say(f"The budget is spent. The same command goes on from here{ending}.")
 
 
@@ -271,7 +283,7 @@ def explain(
     out: Path,
     method: Names = None,
     model: str | None = None,
-    described: Described = NOTHING,
+    model_flags: ModelFlags = _NO_MODEL_FLAGS,
     multi_label: bool = False,
     results: Path | None = None,
     confidence: float = 0.5,
@@ -292,8 +304,9 @@ def explain(
     """
     from precompute.explain import explain_files
 
-    options = ModelOptions(**vars(described), multi_label=multi_label)
-    return explain_files(images, out, method or ["lime", "responsibility"], model, options, results, confidence, device)
+    options = ModelOptions(**vars(model_flags), multi_label=multi_label)
+    methods = method or ["lime", "responsibility"]
+    return explain_files(images, out, methods, model, options, results=results, confidence=confidence, device=device)
 
 
 @app.command
@@ -305,9 +318,9 @@ def lime(
     only: Names = None,
     segmenters: Names = None,
     images: int = 100,
-    described: Described = NOTHING,
+    model_flags: ModelFlags = _NO_MODEL_FLAGS,
     allow_low_accuracy: bool = False,
-    working: Working = AS_USUAL,
+    work_flags: WorkFlags = _NO_WORK_FLAGS,
 ) -> None:
     """Precompute the LIME explorer into a results file.
 
@@ -321,16 +334,18 @@ def lime(
         allow_low_accuracy: As for run.
     """
     started = time.monotonic()
-    wanted = _requested(study, data=data, model=model, allow_low_accuracy=allow_low_accuracy or None, **vars(described))
-    with _computing(working, started) as options:
+    requested = _requested_study(
+        study, data=data, model=model, allow_low_accuracy=allow_low_accuracy or None, **vars(model_flags)
+    )
+    with _computing(work_flags, started) as options:
         from precompute import commands, console
 
-        views = commands.LimeOptions(only=only or (), segmenters=segmenters or ("quickshift",), images=images)
-        finished = commands.lime(wanted, wanted=views, **options)
-    if finished.stopped:
+        lime_options = commands.LimeOptions(only=only or (), segmenters=segmenters or ("quickshift",), images=images)
+        outcome = commands.lime(requested, wanted=lime_options, **options)
+    if outcome.stopped:
         _say_budget_is_spent()
     else:
-        console.say(f"See them on the LIME explorer page of: xaibench --results {working.results}")
+        console.say(f"See them on the LIME explorer page of: xaibench --results {work_flags.results}")
 
 
 @app.command
@@ -357,7 +372,7 @@ def report(
     """
     from precompute.share import write_report
 
-    write_report(results, out, title, note, weights or [], not no_images, study or [])
+    write_report(results, out, title=title, note=note, weights=weights or [], images=not no_images, names=study or [])
 
 
 @app.command
@@ -375,7 +390,7 @@ def export(
     """
     from precompute.share import write_export
 
-    write_export(results, out, not no_images, small, study or [])
+    write_export(results, out, images=not no_images, small=small, names=study or [])
 
 
 @app.command(name="study")
@@ -405,19 +420,19 @@ def fetch(dataset: str, /) -> None:
 
     with console.progress_bar() as progress:
         fetching.fetch(dataset, progress)
-    console.say(
-        f"{dataset} is generated, and needs no download."
-        if is_generated(dataset)
-        else f"{dataset} is in {folder_of(dataset)}"
-    )
+    if is_generated(dataset):
+        console.say(f"{dataset} is generated, and needs no download.")
+    else:
+        console.say(f"{dataset} is in {folder_of(dataset)}")
 
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    interrupts = []
+    was_interrupted = False
 
     def interrupt(number: int, frame: object) -> None:
-        interrupts.append(number)
+        nonlocal was_interrupted
+        was_interrupted = True
         raise KeyboardInterrupt
 
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -426,9 +441,9 @@ def main() -> None:
         app(sys.argv[1:])
     except (KeyboardInterrupt, Exception) as error:
         # DuckDB and torch turn a Ctrl-C into errors of their own.
-        if interrupts:
+        if was_interrupted:
             print("\nStopped. Finished work is kept, and the same command goes on from here.", file=sys.stderr)
-            sys.exit(130)
+            sys.exit(_EXIT_INTERRUPTED)
         if not isinstance(error, UserError):
             raise
         from precompute.console import printable
