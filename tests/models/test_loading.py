@@ -271,3 +271,11 @@ def test_scaling_and_cropping_are_torchvisions(height, width, scaled, how):
     theirs = transforms.Resize(scaled, transforms.InterpolationMode(how))(Image.fromarray(values))
     ours = Framing(Size.of(32), 3).with_choices(how, 32 / scaled).frame(Raster(values, 255))
     assert np.array_equal(ours, np.asarray(transforms.CenterCrop(32)(theirs)))
+
+
+def test_a_checkpoint_may_hold_other_figures_beside_the_weights(tmp_path):
+    model, x = timm.create_model("test_resnet", num_classes=3).eval(), torch.randn(2, 3, 64, 64)
+    saved = {"model": model.state_dict(), "per_class": {0: torch.ones(2)}, "loss": np.float16(0.5)}
+    torch.save(saved, tmp_path / "best.pt")
+    loaded = xaicore.load("test_resnet", tmp_path / "best.pt", size=64)
+    assert helpers.outputs(loaded.backbone, x) == pytest.approx(model(x).detach().numpy(), abs=1e-4)

@@ -15,7 +15,7 @@ from xaicore.models.opened import label_names
 from xaicore.models.state_dicts import State, ends_with, is_averaged, with_head_renamed
 
 _CLASS_NAME_KEYS = ("class_to_idx", "class_names", "classes")
-_HARMLESS_DTYPES = (np.bool_, np.intc, np.long, np.longlong, np.float32, np.float64, np.str_)
+_HARMLESS_DTYPES = (np.bool_, np.intc, np.long, np.longlong, np.float16, np.float32, np.float64, np.str_)
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def _load(path: Path) -> Any:
 def _is_state(value: object) -> bool:
     if not isinstance(value, dict) or not value:
         return False
-    return all(isinstance(entry, Tensor) for entry in value.values())
+    return all(isinstance(key, str) and isinstance(entry, Tensor) for key, entry in value.items())
 
 
 def _trainer_arguments(saved: dict) -> dict[str, Any]:
