@@ -5,10 +5,14 @@ import unicodedata
 
 
 def composed(text: str) -> str:
-    """As text. Under an ASCII locale Python hands over other letters as raw bytes, and macOS parts their accents."""
-    return unicodedata.normalize("NFC", text.encode(errors="surrogateescape").decode(errors="replace"))
+    """Return a name in Unicode's composed form (NFC), which is the same on every system.
+
+    Under an ASCII locale Python hands over other letters as raw bytes, and macOS stores accents apart from letters.
+    """
+    decoded = text.encode(errors="surrogateescape").decode(errors="replace")
+    return unicodedata.normalize("NFC", decoded)
 
 
 def on_disk(text: str) -> str:
-    """A path that was read from a text file, as Python names it under any locale."""
+    """Turn a path that was read from a text file into the name that Python gives that file under any locale."""
     return os.fsdecode(text.encode(errors="surrogateescape"))

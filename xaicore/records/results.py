@@ -14,7 +14,7 @@ class Attribution:
     """What a method returns."""
 
     map: np.ndarray
-    """H×W, signed, summed over bands."""
+    """The signed H×W attribution, summed over bands."""
     bands: np.ndarray | None = None
     """Each band's share of the absolute attribution, from methods that tell bands apart."""
     mask: np.ndarray | None = None
@@ -25,7 +25,7 @@ class Attribution:
     """C×H×W: what stood in for hidden pixels, where that was not the blank image."""
     note: str | None = None
     by_logit: bool = False
-    """The class cannot be lost, or is not the answer. The regions then keep, or take, half of its logit's rise."""
+    """The class cannot be lost or is not predicted, so the regions keep, or take, half of its logit's rise."""
 
 
 @dataclass(frozen=True)
@@ -43,19 +43,21 @@ class Composite:
 
     classes: tuple[int, int]
     contrast: bool
-    """There are only these two classes, so what is explained is the lead of one over the other."""
+    """There are only these two classes, so the difference between their logits is explained."""
     area: float
     """The pieces' mean share of the image."""
     drops: tuple[float, float]
     """How far each class's logit falls when the host's pixels are put back under its piece."""
     pixels: np.ndarray | None
-    """As a sample's. None here and in ``pieces`` if left out of the file."""
+    """Framed H×W×C pixels. This and ``pieces`` are None if a results file left them out."""
     pieces: np.ndarray | None
     """H×W: 1 in the first piece, 2 in the second, else 0."""
 
 
 @dataclass(frozen=True)
 class StoredStudy:
+    """One classifier under one choice of settings. Scores of different studies never mix."""
+
     id: str
     name: str
     classifier: Classifier
@@ -66,11 +68,11 @@ class StoredStudy:
     provenance: list[dict[str, Any]]
     """One entry for each set-up that computed some of it."""
     revisions: dict[str, int] = field(default_factory=dict)
-    """Of each method and metric when its settings were stored. One that is not named was at 1."""
+    """Each method's and metric's revision when its settings were stored. One that is not named was at 1."""
 
     @property
     def address(self) -> str:
-        """Unique within a results file."""
+        """The name that is unique within a results file."""
         return f"{self.classifier.dataset}/{self.classifier.model}/{self.name}"
 
     @property
@@ -79,8 +81,9 @@ class StoredStudy:
 
     @property
     def on_gpu(self) -> bool:
-        """Whether all of it was computed on one, so that its times are not those of an ordinary computer."""
-        return bool(self.provenance) and not any(str(s.get("device", "CPU")).endswith("CPU") for s in self.provenance)
+        """Whether the whole study was computed on a GPU, so that its times are not those of an ordinary computer."""
+        devices = [str(setup.get("device", "CPU")) for setup in self.provenance]
+        return bool(devices) and not any(device.endswith("CPU") for device in devices)
 
 
 class Cell(NamedTuple):
@@ -93,6 +96,8 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class MapRow:
+    """One method's H×W map of one image, with the class that it explains and what it cost."""
+
     seed: int
     method: str
     target: int
@@ -112,11 +117,11 @@ class ScoreRow:
     value: float | None
     reason: str | None = None
     failed: bool = False
-    """An error, as against a score that does not exist. The next run tries it again."""
+    """An error occurred, which differs from a score that does not exist. The next run tries the cell again."""
 
 
 class CompositeMap(NamedTuple):
-    """A method's map of a pasted picture, for the class of piece 0 or 1."""
+    """A method's map of a composite, for the class of piece 0 or 1."""
 
     method: str
     piece: int
@@ -137,7 +142,7 @@ class LimeFit:
 
     weights: np.ndarray
     fit: float
-    """Weighted R² on LIME's own samples."""
+    """The weighted R² on LIME's own samples."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +153,7 @@ class LimeRun:
     segments: np.ndarray
     probabilities: np.ndarray
     fits: Mapping[int, LimeFit]
-    """For the true and the predicted class."""
+    """The fits for the true and the predicted class."""
 
     @property
     def predicted(self) -> int:
