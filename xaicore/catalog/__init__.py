@@ -35,8 +35,10 @@ from xaicore.catalog.settings import Options, TypedSettings
 
 
 def entry(name: str) -> Method | Metric:
-    """A part of a metric gives its owner's."""
-    return METRICS[owner(name)] if name in METRICS else method(name)
+    """Look up a method or a metric. A part of a metric gives the entry of the whole metric."""
+    if name in METRICS:
+        return METRICS[owner(name)]
+    return method(name)
 
 
 def revision(name: str) -> int:
@@ -44,5 +46,5 @@ def revision(name: str) -> int:
 
 
 def typed(name: str, options: Options) -> Any:
-    """The settings of a method or metric, which have been checked before, as its code takes them."""
+    """Return a method's or metric's settings as the object that its code takes. They are not checked again."""
     return entry(name).settings.model_construct(**options)

@@ -17,16 +17,16 @@ class Method:
     summary: str
     role: Literal["paper", "default", "optional", "control", "own"]
     needs: Literal["nothing", "answers", "gradients", "layer", "module"]
-    """Of the model. Any model gives answers. With `module`, only trying the method tells whether it suits."""
+    """What it needs of the model. Any model gives answers. With `module`, only a trial tells whether it suits."""
     settings: type[TypedSettings] = TypedSettings
     presets: Mapping[str, Options] = field(default_factory=dict)
     """Where a preset departs from `standard`. `live` is the live page, ``xaibench explain`` and the Python API."""
     passes: Callable[[Any], float] = lambda settings: 3
-    """Rough cost of one map in forward passes, from the settings. This and the next are for planning."""
+    """The rough cost of one map in forward passes, given the settings. This and ``sorts`` are for planning."""
     sorts: float = 1
-    """Its own work for one map, as so many sorts of the map's pixels."""
+    """The work for one map outside the model, in multiples of the time that sorting the map's pixels takes."""
     shared: bool = False
-    """It asks about the same images whatever the model says, so further seeds cost no backbone pass."""
+    """It asks about the same images whatever the model predicts, so further seeds cost no backbone pass."""
     draws_image: bool = False
     """The image can be recognised in its map, which is therefore kept wherever the image is."""
     takes_baselines: bool = False
@@ -54,7 +54,7 @@ class OcclusionSettings(TypedSettings):
     stride: float = Field(1 / 12, ge=0.005, le=1)
 
     @model_validator(mode="after")
-    def _covers(self) -> Self:
+    def _skips_no_pixels(self) -> Self:
         if self.stride > self.window:
             raise ValueError("stride must not exceed window, or pixels would be skipped.")
         return self
@@ -89,232 +89,234 @@ class RiseSettings(TypedSettings):
 # Colours are from the colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
 METHODS: dict[str, Method] = {
     "hirescam": Method(
-        "HiResCAM",
-        "#E69F00",
-        "Looks inside the model at its last map of the image and marks the places that raise the answer. "
+        label="HiResCAM",
+        colour="#E69F00",
+        summary="Looks inside the model at its last map of the image and marks the places that raise the answer. "
         "It is fast, but only as sharp as that map, which is a coarse grid.",
-        "paper",
-        "layer",
-        LayerSettings,
+        role="paper",
+        needs="layer",
+        settings=LayerSettings,
     ),
     "lime": Method(
-        "LIME",
-        "#009E73",
-        "Cuts the image into patches of similar colour and hides random sets of them. "
+        label="LIME",
+        colour="#009E73",
+        summary="Cuts the image into patches of similar colour and hides random sets of them. "
         "A patch scores high when hiding it tends to lower the answer.",
-        "paper",
-        "answers",
-        SuperpixelSettings,
-        {"quick": {"segments": 24, "samples": 96}, "paper": {"segments": 100, "samples": 16}},
-        lambda settings: settings.samples,
+        role="paper",
+        needs="answers",
+        settings=SuperpixelSettings,
+        presets={"quick": {"segments": 24, "samples": 96}, "paper": {"segments": 100, "samples": 16}},
+        passes=lambda settings: settings.samples,
         sorts=10,
         shared=True,
     ),
     "gradientshap": Method(
-        "GradientSHAP",
-        "#CC79A7",
-        "Fades the image in from a blank one and notes how the answer reacts to each pixel on the way. "
+        label="GradientSHAP",
+        colour="#CC79A7",
+        summary="Fades the image in from a blank one and notes how the answer reacts to each pixel on the way. "
         "The reactions are added up to share out the answer among the pixels.",
-        "paper",
-        "gradients",
-        GradientShapSettings,
-        {"quick": {"samples": 8}, "paper": {"samples": 5, "baseline": "noise"}},
+        role="paper",
+        needs="gradients",
+        settings=GradientShapSettings,
+        presets={"quick": {"samples": 8}, "paper": {"samples": 5, "baseline": "noise"}},
         passes=lambda settings: 2.5 * settings.samples,
     ),
     "saliency": Method(
-        "Saliency",
-        "#56B4E9",
-        "Asks how much the answer would move if each pixel changed a little. "
+        label="Saliency",
+        colour="#56B4E9",
+        summary="Asks how much the answer would move if each pixel changed a little. "
         "It shows where the model is sensitive, not whether a pixel speaks for or against.",
-        "paper",
-        "gradients",
+        role="paper",
+        needs="gradients",
     ),
     "occlusion": Method(
-        "Occlusion",
-        "#0072B2",
-        "Slides a blank square across the image. A place scores high when covering it lowers the answer.",
-        "paper",
-        "answers",
-        OcclusionSettings,
-        {"quick": {"window": 1 / 4, "stride": 1 / 8}, "paper": {"window": 15 / 224, "stride": 8 / 224}},
-        lambda settings: (1 + (1 - settings.window) / settings.stride) ** 2 + 1,
+        label="Occlusion",
+        colour="#0072B2",
+        summary="Slides a blank square across the image. A place scores high when covering it lowers the answer.",
+        role="paper",
+        needs="answers",
+        settings=OcclusionSettings,
+        presets={"quick": {"window": 1 / 4, "stride": 1 / 8}, "paper": {"window": 15 / 224, "stride": 8 / 224}},
+        passes=lambda settings: (1 + (1 - settings.window) / settings.stride) ** 2 + 1,
         shared=True,
     ),
     "responsibility": Method(
-        "Responsibility",
-        "#D55E00",
-        "Cuts the image into parts again and again, and finds exactly how far the answer depends on each. "
+        label="Responsibility",
+        colour="#D55E00",
+        summary="Cuts the image into parts again and again, and finds exactly how far the answer depends on each. "
         "It also finds a small region that is enough for the answer, even if that lies in several pieces.",
-        "default",
-        "answers",
-        ResponsibilitySettings,
-        {"quick": {"calls": 100}, "live": {"calls": 600, "mask": True}},
-        lambda settings: settings.calls,
+        role="default",
+        needs="answers",
+        settings=ResponsibilitySettings,
+        presets={"quick": {"calls": 100}, "live": {"calls": 600, "mask": True}},
+        passes=lambda settings: settings.calls,
         sorts=20,
         revision=2,
     ),
     "integratedgradients": Method(
-        "Integrated Gradients",
-        "#AA4499",
-        "Fades the image in from a blank one in fixed steps. "
+        label="Integrated Gradients",
+        colour="#AA4499",
+        summary="Fades the image in from a blank one in fixed steps. "
         "Each pixel is credited with the change that it caused along the way.",
-        "optional",
-        "gradients",
-        IntegratedGradientsSettings,
+        role="optional",
+        needs="gradients",
+        settings=IntegratedGradientsSettings,
         passes=lambda settings: 2.5 * settings.steps,
         draws_image=True,
     ),
     "gradcam": Method(
-        "Grad-CAM",
-        "#999933",
-        "Weighs each feature in the model's last map of the image by how much it helps the answer overall. "
+        label="Grad-CAM",
+        colour="#999933",
+        summary="Weighs each feature in the model's last map of the image by how much it helps the answer overall. "
         "It shows only what speaks for the answer, on a coarse grid.",
-        "default",
-        "layer",
-        LayerSettings,
+        role="default",
+        needs="layer",
+        settings=LayerSettings,
     ),
     "smoothgrad": Method(
-        "SmoothGrad",
-        "#44AA99",
-        "Runs Saliency on several noisy copies of the image. The average is calmer than any one of them.",
-        "optional",
-        "gradients",
-        SmoothGradSettings,
+        label="SmoothGrad",
+        colour="#44AA99",
+        summary="Runs Saliency on several noisy copies of the image. The average is calmer than any one of them.",
+        role="optional",
+        needs="gradients",
+        settings=SmoothGradSettings,
         passes=lambda settings: 2.5 * settings.samples,
         draws_image=True,
     ),
     "kernelshap": Method(
-        "KernelSHAP",
-        "#117733",
-        "Hides random sets of patches, as LIME does, and shares the answer out among them as in a fair game.",
-        "optional",
-        "answers",
-        SuperpixelSettings,
-        {"quick": {"segments": 24, "samples": 96}},
-        lambda settings: settings.samples,
+        label="KernelSHAP",
+        colour="#117733",
+        summary="Hides random sets of patches, as LIME does, and shares the answer out among them as in a fair game.",
+        role="optional",
+        needs="answers",
+        settings=SuperpixelSettings,
+        presets={"quick": {"segments": 24, "samples": 96}},
+        passes=lambda settings: settings.samples,
         sorts=30,
         shared=True,
     ),
     "rise": Method(
-        "RISE",
-        "#882255",
-        "Shows the image through hundreds of random, soft-edged stencils. "
+        label="RISE",
+        colour="#882255",
+        summary="Shows the image through hundreds of random, soft-edged stencils. "
         "A place scores high when the answer tends to be stronger while it shows.",
-        "optional",
-        "answers",
-        RiseSettings,
-        {"quick": {"samples": 200}, "live": {"samples": 1000}},
-        lambda settings: settings.samples,
+        role="optional",
+        needs="answers",
+        settings=RiseSettings,
+        presets={"quick": {"samples": 200}, "live": {"samples": 1000}},
+        passes=lambda settings: settings.samples,
         sorts=10,
         shared=True,
     ),
     "expectedgradients": Method(
-        "Expected Gradients",
-        "#CC6677",
-        "Fades other real images into this one, and credits each pixel with the change that it caused on the way.",
-        "optional",
-        "gradients",
-        ExpectedGradientsSettings,
-        {"quick": {"samples": 16}},
-        lambda settings: 2.5 * settings.samples,
+        label="Expected Gradients",
+        colour="#CC6677",
+        summary="Fades other real images into this one, and credits each pixel with the change that it caused on the "
+        "way.",
+        role="optional",
+        needs="gradients",
+        settings=ExpectedGradientsSettings,
+        presets={"quick": {"samples": 16}},
+        passes=lambda settings: 2.5 * settings.samples,
         draws_image=True,
         takes_baselines=True,
     ),
     "inputxgradient": Method(
-        "Input × Gradient",
-        "#6699CC",
-        "Multiplies each pixel's value by how much the answer would move if that pixel changed a little.",
-        "optional",
-        "gradients",
+        label="Input × Gradient",
+        colour="#6699CC",
+        summary="Multiplies each pixel's value by how much the answer would move if that pixel changed a little.",
+        role="optional",
+        needs="gradients",
         draws_image=True,
     ),
     "deeplift": Method(
-        "DeepLIFT",
-        "#EE7733",
-        "Sets each of the model's units against what it does on a blank image, and traces the difference back to "
-        "the pixels. It suits models with plain activations, such as ResNet and VGG.",
-        "optional",
-        "module",
+        label="DeepLIFT",
+        colour="#EE7733",
+        summary="Sets each of the model's units against what it does on a blank image, and traces the difference back "
+        "to the pixels. It suits models with plain activations, such as ResNet and VGG.",
+        role="optional",
+        needs="module",
         passes=lambda settings: 8,
         draws_image=True,
     ),
     "guidedbackprop": Method(
-        "Guided Backprop",
-        "#997700",
-        "Traces the answer back to the pixels along only the paths that raise it. It suits models of ReLUs alone, "
-        "and tends to draw the image's outlines whatever the class.",
-        "optional",
-        "module",
+        label="Guided Backprop",
+        colour="#997700",
+        summary="Traces the answer back to the pixels along only the paths that raise it. "
+        "It suits models of ReLUs alone, and tends to draw the image's outlines whatever the class.",
+        role="optional",
+        needs="module",
         passes=lambda settings: 4,
         draws_image=True,
     ),
     "gradcampp": Method(
-        "Grad-CAM++",
-        "#DDAA33",
-        "Grad-CAM that counts only what raises the answer, so that several objects of a class all show.",
-        "optional",
-        "layer",
-        LayerSettings,
+        label="Grad-CAM++",
+        colour="#DDAA33",
+        summary="Grad-CAM that counts only what raises the answer, so that several objects of a class all show.",
+        role="optional",
+        needs="layer",
+        settings=LayerSettings,
     ),
     "layercam": Method(
-        "LayerCAM",
-        "#7A9A01",
-        "Grad-CAM that weighs each place in the model's map on its own, so that it also works on finer layers.",
-        "optional",
-        "layer",
-        LayerSettings,
+        label="LayerCAM",
+        colour="#7A9A01",
+        summary="Grad-CAM that weighs each place in the model's map on its own, so that it also works on finer layers.",
+        role="optional",
+        needs="layer",
+        settings=LayerSettings,
     ),
     "eigencam": Method(
-        "Eigen-CAM",
-        "#994455",
-        "Shows the strongest pattern in the model's last map of the image. It is the same whichever class is asked.",
-        "optional",
-        "layer",
-        LayerSettings,
+        label="Eigen-CAM",
+        colour="#994455",
+        summary="Shows the strongest pattern in the model's last map of the image. "
+        "It is the same whichever class is asked.",
+        role="optional",
+        needs="layer",
+        settings=LayerSettings,
     ),
     "rollout": Method(
-        "Attention rollout",
-        "#33BBEE",
-        "Follows a transformer's attention back through its layers to the patches of the image. "
+        label="Attention rollout",
+        colour="#33BBEE",
+        summary="Follows a transformer's attention back through its layers to the patches of the image. "
         "It is the same whichever class is asked.",
-        "optional",
-        "module",
+        role="optional",
+        needs="module",
     ),
     "gradattention": Method(
-        "Gradient-weighted attention",
-        "#009988",
-        "Follows a transformer's attention back to the patches, counting only what raises the answer.",
-        "optional",
-        "module",
+        label="Gradient-weighted attention",
+        colour="#009988",
+        summary="Follows a transformer's attention back to the patches, counting only what raises the answer.",
+        role="optional",
+        needs="module",
     ),
     "libragrad": Method(
-        "LibraGrad",
-        "#EE3377",
-        "Traces a transformer's answer back through every layer, by rules under which no share is lost or doubled.",
-        "optional",
-        "module",
+        label="LibraGrad",
+        colour="#EE3377",
+        summary="Traces a transformer's answer back through every layer, by rules under which no share is lost or "
+        "doubled.",
+        role="optional",
+        needs="module",
     ),
     "random": Method(
-        "Random (control)",
-        "#8C8C8C",
-        "Pure noise that looks at neither the image nor the model. It shows what a useless map scores.",
-        "control",
-        "nothing",
+        label="Random (control)",
+        colour="#8C8C8C",
+        summary="Pure noise that looks at neither the image nor the model. It shows what a useless map scores.",
+        role="control",
+        needs="nothing",
         passes=lambda settings: 0,
     ),
     "edges": Method(
-        "Edges (control)",
-        "#A89F91",
-        "Traces the outlines in the image and never looks at the model. "
+        label="Edges (control)",
+        colour="#A89F91",
+        summary="Traces the outlines in the image and never looks at the model. "
         "It shows what a map scores that looks convincing and explains nothing.",
-        "control",
-        "nothing",
+        role="control",
+        needs="nothing",
         passes=lambda settings: 0,
         draws_image=True,
     ),
 }
-OWN_COLOURS = ("#7B68EE", "#B8860B", "#CC6677", "#117733")
-
+_OWN_COLOURS = ("#7B68EE", "#B8860B", "#CC6677", "#117733")
 
 CONTROLS = tuple(name for name, method in METHODS.items() if method.role == "control")
 PAPER_METHODS = tuple(name for name, method in METHODS.items() if method.role == "paper")
@@ -322,36 +324,49 @@ DEFAULT_METHODS = tuple(name for name, method in METHODS.items() if method.role 
 
 
 def variant(name: str, chosen: Options) -> str:
-    """What a method is called under one of several settings, as in ``lime[segments=20]``."""
-    return f"{name}[{' '.join(f'{key}={value}' for key, value in chosen.items())}]"
+    """Name a method under one of several settings, as in ``lime[segments=20]``."""
+    settings = " ".join(f"{key}={value}" for key, value in chosen.items())
+    return f"{name}[{settings}]"
 
 
 def family(name: str) -> str:
-    """The method that a contender is a setting of. Any other name is its own."""
+    """Return the method of a variant: ``lime`` for ``lime[segments=20]``. Any other name is returned as it is."""
     return name.partition("[")[0]
 
 
 def setting_words(name: str) -> str:
-    return name.partition("[")[2].removesuffix("]").replace(" ", ", ").replace("=", " ")
+    """Put a variant's settings into words, as in "segments 20, samples 96"."""
+    settings = name.partition("[")[2].removesuffix("]")
+    return settings.replace(" ", ", ").replace("=", " ")
 
 
 def method(name: str) -> Method:
-    """The entry of any method in a results file; a name from outside the catalog is someone's own."""
-    if entry := METHODS.get(family(name)):
-        return entry if name in METHODS else replace(entry, label=f"{entry.label} ({setting_words(name)})")
-    colour = OWN_COLOURS[sum(name.encode()) % len(OWN_COLOURS)]
-    return Method(name, colour, "A method supplied by whoever ran this study.", "own", "module")
+    """Return the entry of any method in a results file. A name from outside the catalog is someone's own method."""
+    if name in METHODS:
+        return METHODS[name]
+    if family(name) in METHODS:
+        entry = METHODS[family(name)]
+        return replace(entry, label=f"{entry.label} ({setting_words(name)})")
+    return Method(
+        label=name,
+        colour=_OWN_COLOURS[sum(name.encode()) % len(_OWN_COLOURS)],
+        summary="A method supplied by whoever ran this study.",
+        role="own",
+        needs="module",
+    )
 
 
 def in_order(methods: set[str]) -> list[str]:
-    """Catalog order, with people's own methods before the controls."""
-    places = {name: at for at, name in enumerate(METHODS)}
+    """Sort methods as the catalog does, with people's own before the controls, and variants by their numbers."""
+    places = {name: index for index, name in enumerate(METHODS)}
 
-    def place(name: str) -> tuple:
+    def sort_key(name: str) -> tuple:
+        is_control = name in CONTROLS
+        place = places.get(family(name), len(places))
         numbers = [float(number) for number in re.findall(r"=(\d+\.?\d*)", name)]
-        return name in CONTROLS, places.get(family(name), len(places)), numbers, name
+        return is_control, place, numbers, name
 
-    return sorted(methods, key=place)
+    return sorted(methods, key=sort_key)
 
 
 def label(name: str) -> str:

@@ -1,6 +1,6 @@
 """The pretrained models that have a short name."""
 
-MODELS: dict[str, tuple[str, str]] = {  # name: (label, timm name)
+MODELS: dict[str, tuple[str, str]] = {
     "convnext": ("ConvNeXt-T", "convnext_tiny.fb_in1k"),
     "vit": ("ViT-B", "vit_base_patch16_224.augreg2_in21k_ft_in1k"),
     "focalnet": ("FocalNet-T", "focalnet_tiny_srf.ms_in1k"),
@@ -8,7 +8,11 @@ MODELS: dict[str, tuple[str, str]] = {  # name: (label, timm name)
     "resnet18": ("ResNet-18", "resnet18.a1_in1k"),
     "mobilenet": ("MobileNetV3", "mobilenetv3_large_100.ra_in1k"),
 }
+"""By short name, each model's label and its name in timm."""
 
 
 def model_label(name: str) -> str:
-    return MODELS[name][0] if name in MODELS else name
+    if name not in MODELS:
+        return name
+    label, _ = MODELS[name]
+    return label

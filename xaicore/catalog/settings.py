@@ -18,14 +18,15 @@ class TypedSettings(BaseModel):
 
     @classmethod
     def checked(cls, owner: str, given: Options) -> dict[str, Any]:
-        """With the defaults filled in."""
+        """Validate the settings of a method or metric, and return them with the defaults filled in."""
         try:
             return cls(**given).model_dump(exclude_none=True)
         except ValidationError as errors:
             error = errors.errors()[0]
-        if not error["loc"]:
+        if not error["loc"]:  # a rule that spans several settings
             raise UserError(f"{owner}: {error['ctx']['error']}")
+        setting = str(error["loc"][0])
         if error["type"] == "extra_forbidden":
-            raise unknown(f"setting of {owner}", str(error["loc"][0]), cls.model_fields)
+            raise unknown(f"setting of {owner}", setting, cls.model_fields)
         wanted = error["msg"].removeprefix("Input ").replace("a valid integer", "a whole number")
-        raise UserError(f"{owner}.{error['loc'][0]} {wanted}, not {error['input']!r}.")
+        raise UserError(f"{owner}.{setting} {wanted}, not {error['input']!r}.")
