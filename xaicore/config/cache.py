@@ -7,4 +7,5 @@ import platformdirs
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XAIBENCH_CACHE") or platformdirs.user_cache_path("xaibench")).expanduser()
+    folder = os.environ.get("XAIBENCH_CACHE") or platformdirs.user_cache_path("xaibench")
+    return Path(folder).expanduser()

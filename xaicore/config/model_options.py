@@ -19,7 +19,9 @@ def listed(given: Any) -> list:
         given = given.tolist()
     if given is None:
         return []
-    return list(given) if isinstance(given, list | tuple) else [given]
+    if isinstance(given, list | tuple):
+        return list(given)
+    return [given]
 
 
 def _is_number(value: object) -> bool:
@@ -65,7 +67,10 @@ class ModelOptions:
             "resize": None if self.resize is None else str(self.resize).lower(),
         }
         for name, value in tidy.items():
-            object.__setattr__(self, name, value)
+            object.__setattr__(self, name, value)  # the dataclass is frozen
+        self._check()
+
+    def _check(self) -> None:
         if not all(map(_is_number, (*self.mean, *self.std))):
             raise UserError("mean and std must be lists of numbers, one a band.")
         if len(self.mean) != len(self.std) or any(value <= 0 for value in self.std):

@@ -1,4 +1,4 @@
-"""The presets, and the settings that they and the user's own choices come to."""
+"""The presets, and the settings that result when the user's choices are laid over them."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -27,14 +27,14 @@ class TrainingSettings(TypedSettings):
 
 
 ALL = "all"
-"""In place of methods: every one that suits the model."""
+"""In a list of methods, this stands for every method that suits the model."""
 _MOST_VARIANTS = 24
 _TRAINING_PRESETS = {"paper": {"views": 2}}
 
 
 @dataclass(frozen=True)
 class Preset:
-    """Its settings stand in the catalog, with each method and metric."""
+    """The extent of a study. A preset's settings are in the catalog, with each method and metric."""
 
     size: int
     seeds: int
@@ -46,13 +46,14 @@ class Preset:
     methods: tuple[str, ...] = catalog.DEFAULT_METHODS
     metrics: tuple[str, ...] = catalog.SELECTABLE
     enlarge: bool = False
+    """Images that are smaller than ``size`` are scaled up to it."""
 
 
 PRESETS = {
-    "quick": Preset(96, seeds=1, images=20, costly_images=10),
-    "standard": Preset(96, seeds=3, images=None, costly_images=21),
+    "quick": Preset(size=96, seeds=1, images=20, costly_images=10),
+    "standard": Preset(size=96, seeds=3, images=None, costly_images=21),
     "paper": Preset(
-        224,
+        size=224,
         seeds=3,
         images=None,
         costly_images=None,
@@ -64,7 +65,7 @@ PRESETS = {
 
 
 def names_function(name: str) -> bool:
-    """Whether a model or method is given as ``package.module:function``."""
+    """Tell whether a model or method is given as ``package.module:function``."""
     return re.fullmatch(r"[\w.]+:\w+", name) is not None
 
 
@@ -78,42 +79,75 @@ def check_metric(name: str, known: Collection[str] = catalog.SELECTABLE) -> None
         raise unknown("metric", name, catalog.SELECTABLE, ", or package.module:function")
 
 
+def resolve(*layers: Mapping[str, Options], preset: str = "standard") -> Settings:
+    """Lay each layer of overrides over the preset's settings, check the result, and fill in the defaults."""
+    types: dict[str, type[TypedSettings]] = {"training": TrainingSettings}
+    merged: dict[str, Options] = {"training": _TRAINING_PRESETS.get(preset, {})}
+    for name in (*catalog.METHODS, *catalog.SELECTABLE):
+        entry = catalog.entry(name)
+        types[name] = entry.settings
+        merged[name] = entry.presets.get(preset, {})
+
+    for layer in layers:
+        for owner, options in layer.items():
+            if owner not in merged and not names_function(owner):
+                raise unknown("section", owner, types)
+            merged[owner] = {**merged.get(owner, {}), **options}
+
+    settings: Settings = {}
+    for owner, options in merged.items():
+        if owner in types:
+            settings[owner] = types[owner].checked(owner, options)
+        else:  # only someone's own method knows which options it takes
+            settings[owner] = dict(options)
+    return settings
+
+
 def with_variants(*layers: Mapping[str, Options], preset: str) -> Settings:
-    """As ``resolve``, but the last layer may list values for a built-in method. Each mix of them is a contender."""
-    lists: dict[str, dict[str, list]] = {}
-    for owner in (owner for owner in layers[-1] if owner in catalog.METHODS):
-        if listed := {key: list(each) for key, each in layers[-1][owner].items() if isinstance(each, list | tuple)}:
-            lists[owner] = listed
-    plain = {
-        owner: {key: value for key, value in options.items() if key not in lists.get(owner, ())}
-        for owner, options in layers[-1].items()
-    }
-    found: Settings = {}
-    for owner, listed in lists.items():
-        if not 0 < prod(map(len, listed.values())) <= _MOST_VARIANTS:
-            raise UserError(f"The lists of {owner} must come to between 1 and {_MOST_VARIANTS} settings in all.")
-        mixes = [dict(zip(listed, values, strict=True)) for values in product(*listed.values())]
-        each = [resolve(*layers[:-1], {owner: plain[owner] | mix}, preset=preset)[owner] for mix in mixes]
-        named = {catalog.variant(owner, {key: mix[key] for key in listed}): mix for mix in each}
-        found |= {owner: each[0]} if len(named) == 1 else {owner: each[0] | listed, **named}
-    others = {owner: options for owner, options in plain.items() if owner not in found}
-    return resolve(*layers[:-1], others, preset=preset) | found
+    """Resolve settings whose last layer may list several values for a built-in method.
+
+    Each combination of the listed values is a variant, and gets a section of its own, such as ``lime[segments=20]``.
+    """
+    *lower_layers, last_layer = layers
+    without_lists = {}
+    expanded: Settings = {}
+    for owner, options in last_layer.items():
+        if owner in catalog.METHODS and _listed_values(options):
+            expanded |= _expand(owner, options, lower_layers, preset)
+        else:
+            without_lists[owner] = options
+    return resolve(*lower_layers, without_lists, preset=preset) | expanded
+
+
+def _listed_values(options: Options) -> dict[str, list]:
+    return {key: list(value) for key, value in options.items() if isinstance(value, list | tuple)}
+
+
+def _expand(method: str, options: Options, lower_layers: list[Mapping[str, Options]], preset: str) -> Settings:
+    """Return a section for each variant of a method, after the method's own section, which keeps the lists."""
+    lists = _listed_values(options)
+    combinations = prod(len(values) for values in lists.values())
+    if not 0 < combinations <= _MOST_VARIANTS:
+        raise UserError(f"The lists of {method} must come to between 1 and {_MOST_VARIANTS} settings in all.")
+
+    sections: Settings = {}
+    for values in product(*lists.values()):
+        combination = dict(zip(lists, values, strict=True))
+        settings = resolve(*lower_layers, {method: {**options, **combination}}, preset=preset)[method]
+        # The name takes the checked values, so that 1 and 1.0 are one variant.
+        name = catalog.variant(method, {key: settings[key] for key in lists})
+        sections[name] = settings
+
+    first = next(iter(sections.values()))
+    if len(sections) == 1:
+        return {method: first}
+    return {method: first | lists, **sections}
 
 
 def variants(methods: Iterable[str], settings: Settings) -> list[str]:
-    """Those methods, each that has listed settings replaced by its contenders."""
-    return [one for name in methods for one in [key for key in settings if key.startswith(f"{name}[")] or [name]]
-
-
-def resolve(*layers: Mapping[str, Options], preset: str = "standard") -> Settings:
-    """The preset's settings, with each layer of overrides laid over them, and checked."""
-    entries = {name: catalog.entry(name) for name in (*catalog.METHODS, *catalog.SELECTABLE)}
-    kinds = {"training": TrainingSettings} | {name: entry.settings for name, entry in entries.items()}
-    given: dict[str, Options] = {"training": _TRAINING_PRESETS.get(preset, {})}
-    given |= {name: entry.presets.get(preset, {}) for name, entry in entries.items()}
-    for owner, options in (pair for layer in layers for pair in layer.items()):
-        if owner not in given and not names_function(owner):
-            raise unknown("section", owner, kinds)
-        given[owner] = {**given.get(owner, {}), **options}
-    # The options of someone's own method are known only to it.
-    return {owner: kinds[owner].checked(owner, each) if owner in kinds else dict(each) for owner, each in given.items()}
+    """Replace each method that has listed settings by its variants."""
+    names = []
+    for method in methods:
+        its_variants = [owner for owner in settings if owner.startswith(f"{method}[")]
+        names += its_variants or [method]
+    return names

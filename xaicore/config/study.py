@@ -15,19 +15,33 @@ from xaicore.identity.names import on_disk
 
 _RADAR_TRAINING = {"epochs": 100, "patience": 10}
 _PRECISIONS = ("full", "half")
+_LEAST_COUNTS = {"images": 0, "costly_images": 0, "pictures": 0, "seeds": 1}
 _MODEL_OPTIONS = [entry.name for entry in fields(ModelOptions) if entry.name != "multi_label"]
 
 
 def _sources(given: Any) -> tuple:
-    """Names and paths as text, and objects as they are. A list of (image, label) is one dataset."""
-    several = isinstance(given, list | tuple) and not (given and isinstance(given[0], tuple))
-    found = [os.fspath(one) if isinstance(one, os.PathLike) else one for one in (given if several else [given])]
-    return tuple({one if isinstance(one, str) else id(one): one for one in found if one is not None}.values())
+    """Return the distinct datasets or models that were given: names and paths as text, and objects as they are."""
+    is_sequence = isinstance(given, list | tuple)
+    is_one_dataset = is_sequence and given and isinstance(given[0], tuple)  # a list of (image, label)
+    sources = given if is_sequence and not is_one_dataset else [given]
+    distinct = {}
+    for source in sources:
+        if source is None:
+            continue
+        if isinstance(source, os.PathLike):
+            source = os.fspath(source)
+        key = source if isinstance(source, str) else id(source)
+        distinct[key] = source
+    return tuple(distinct.values())
+
+
+def _distinct_names(given: Any) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(str(name) for name in listed(given)))
 
 
 @dataclass(frozen=True)
 class Study:
-    """What to run. Empty and None fields take the preset's value. Checked when made."""
+    """What to run. Empty and None fields take the preset's value. A study is checked when it is made."""
 
     data: Any = ()
     """One or several: a name, a folder, a CSV file, or a torch dataset of (normalised C×H×W, label)."""
@@ -55,26 +69,38 @@ class Study:
     precision: str = "full"
 
     def __post_init__(self) -> None:
-        tidy: dict[str, Any] = {name: getattr(self.model_options, name) for name in _MODEL_OPTIONS}
-        tidy |= {name: _sources(getattr(self, name)) for name in ("data", "model")}
-        tidy |= {name: tuple(dict.fromkeys(map(str, listed(getattr(self, name))))) for name in ("methods", "metrics")}
-        tidy |= {
-            name: str(value) for name in ("preset", "masks", "layer") if (value := getattr(self, name)) is not None
-        }
+        self._tidy()
+        self._check()
+
+    def _tidy(self) -> None:
+        model_options = self.model_options
+        tidy: dict[str, Any] = {name: getattr(model_options, name) for name in _MODEL_OPTIONS}
+        tidy["data"] = _sources(self.data)
+        tidy["model"] = _sources(self.model)
+        tidy["methods"] = _distinct_names(self.methods)
+        tidy["metrics"] = _distinct_names(self.metrics)
+        for name in ("preset", "masks", "layer"):
+            value = getattr(self, name)
+            if value is not None:
+                tidy[name] = str(value)
         for name, value in tidy.items():
-            object.__setattr__(self, name, value)
-        for kind, name, known in (("preset", self.preset, PRESETS), ("precision", self.precision, _PRECISIONS)):
-            if name not in known:
-                raise unknown(kind, str(name), known)
-        for method in (method for method in self.methods if method != ALL):
-            check_method(method)
+            object.__setattr__(self, name, value)  # the dataclass is frozen
+
+    def _check(self) -> None:
+        if self.preset not in PRESETS:
+            raise unknown("preset", str(self.preset), PRESETS)
+        if self.precision not in _PRECISIONS:
+            raise unknown("precision", str(self.precision), _PRECISIONS)
+        for method in self.methods:
+            if method != ALL:
+                check_method(method)
         for metric in self.metrics:
             check_metric(metric)
-        for name, least in (("images", 0), ("costly_images", 0), ("pictures", 0), ("seeds", 1)):
+        for name, least in _LEAST_COUNTS.items():
             value = getattr(self, name)
             if value is not None and (type(value) is not int or value < least):
                 raise UserError(f"{name.replace('_', '-')} must be a whole number of at least {least}.")
-        self.settings_for("")
+        self.settings_for("")  # resolving the settings checks them
 
     @property
     def model_options(self) -> ModelOptions:
@@ -82,11 +108,14 @@ class Study:
 
     @property
     def chosen_methods(self) -> tuple[str, ...]:
-        """The methods that are named, or else the preset's and any whose settings are listed, which asks for it."""
-        with_lists = [catalog.family(owner) for owner in self.settings_for("") if catalog.family(owner) != owner]
+        """The methods that are named. If none is, the preset's methods and any method that has variants."""
+        varied = [catalog.family(owner) for owner in self.settings_for("") if catalog.family(owner) != owner]
         names: list[str] = []
-        for name in self.methods or (*PRESETS[self.preset].methods, *with_lists):
-            names += catalog.METHODS if name == ALL else [name]
+        for name in self.methods or (*PRESETS[self.preset].methods, *varied):
+            if name == ALL:
+                names.extend(catalog.METHODS)
+            else:
+                names.append(name)
         return tuple(dict.fromkeys(names))
 
     @property
@@ -94,9 +123,13 @@ class Study:
         return tuple(self.metrics or PRESETS[self.preset].metrics)
 
     def settings_for(self, dataset: str) -> Settings:
-        radar = {"training": _RADAR_TRAINING} if dataset == "mstar" else {}
-        layers = [name for name, method in catalog.METHODS.items() if self.layer and method.needs == "layer"]
-        return with_variants(radar, {name: {"layer": self.layer} for name in layers}, self.settings, preset=self.preset)
+        """Lay the dataset's training settings, then ``layer``, then ``settings`` over the preset."""
+        for_dataset = {"training": _RADAR_TRAINING} if dataset == "mstar" else {}
+        for_layer = {}
+        if self.layer:
+            cams = [name for name, method in catalog.METHODS.items() if method.needs == "layer"]
+            for_layer = {name: {"layer": self.layer} for name in cams}
+        return with_variants(for_dataset, for_layer, self.settings, preset=self.preset)
 
     @classmethod
     def from_toml(cls, path: Path | str) -> "Study":
@@ -115,13 +148,19 @@ class Study:
         study = cls(**plain, settings=sections)
         if not all(isinstance(name, str) for name in (*study.data, *study.model)):
             raise UserError(f"data and model in {path.name} must be names, in quotes.")
+        return study._with_paths_from(path.parent)
+
+    def _with_paths_from(self, folder: Path) -> "Study":
+        def path_to(name: str) -> str:
+            return str(folder / on_disk(name))
+
+        def is_model_file(name: str) -> bool:
+            return Path(path_to(name)).exists() and name not in catalog.MODELS
+
         return replace(
-            study,
-            model=[
-                str(file) if (file := path.parent / on_disk(name)).exists() and name not in catalog.MODELS else name
-                for name in study.model
-            ],
-            data=[name if name in catalog.DATASETS else str(path.parent / on_disk(name)) for name in study.data],
-            masks=study.masks and str(path.parent / on_disk(study.masks)),
-            checkpoint=study.checkpoint and str(path.parent / on_disk(study.checkpoint)),
+            self,
+            model=[path_to(name) if is_model_file(name) else name for name in self.model],
+            data=[name if name in catalog.DATASETS else path_to(name) for name in self.data],
+            masks=path_to(self.masks) if self.masks else self.masks,
+            checkpoint=path_to(self.checkpoint) if self.checkpoint else self.checkpoint,
         )
