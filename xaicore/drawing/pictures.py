@@ -13,70 +13,100 @@ from xaicore.data.display import BandDisplay
 from xaicore.data.pixels import as_float
 from xaicore.sizes import size_of
 
-AGAINST, NEUTRAL, FOR = (33, 102, 172), (247, 247, 247), (202, 0, 32)
-"""Blue and red, which stay apart under the common kinds of colour blindness."""
-YELLOW, INK = (255, 255, 0), (20, 20, 20)
+# Blue and red stay apart under the common kinds of colour blindness.
+AGAINST = (33, 102, 172)
+NEUTRAL = (247, 247, 247)
+FOR = (202, 0, 32)
+YELLOW = (255, 255, 0)
+INK = (20, 20, 20)
 OPACITY = 0.6
+
+_PLAIN_GREY = 200
+_SATURATED_PERCENTILE = 99
+"""Values from here up get the full colour. A few extreme pixels would otherwise leave all the others white."""
+_LARGEST_THINLY_OUTLINED = 100
+"""A picture that is drawn up to this many pixels across gets the thinner outline."""
 
 
 def picture(pixels: np.ndarray, display: BandDisplay, shown: Sequence[int] = ()) -> np.ndarray:
-    """One band as grey, or three as red, green and blue. No-data is black."""
+    """Draw one band of an H×W×C image as grey, or three as red, green and blue. Pixels without data are black."""
     bands = list(shown or display.shown)
-    low, high = np.array(display.low)[bands], np.array(display.high)[bands]
-    values = (as_float(pixels[..., bands]) - low) / np.where(high > low, high - low, 1)
-    values = np.rint(np.nan_to_num(values).clip(0, 1) * 255).astype(np.uint8)
-    return values if len(bands) == 3 else values[..., :1].repeat(3, axis=2)
+    low = np.array(display.low)[bands]
+    high = np.array(display.high)[bands]
+    span = np.where(high > low, high - low, 1)
+    brightness = np.nan_to_num((as_float(pixels[..., bands]) - low) / span).clip(0, 1)
+    drawn = np.rint(brightness * 255).astype(np.uint8)
+    if len(bands) == 3:
+        return drawn
+    return drawn[..., :1].repeat(3, axis=2)
 
 
 def plain(shape: tuple[int, ...]) -> np.ndarray:
-    """Stands in for a picture that is not at hand."""
-    return np.full((*shape[:2], 3), 200, np.uint8)
+    """Return a grey picture, which stands in for one that is not at hand."""
+    return np.full((*shape[:2], 3), _PLAIN_GREY, np.uint8)
 
 
 def heatmap(values: np.ndarray, under: np.ndarray | None = None, opacity: float = OPACITY) -> np.ndarray:
-    """Red speaks for the class and blue against, with zero in the middle. Each map has its own scale."""
-    sizes = np.abs(values)
-    # A few extreme pixels would otherwise leave all the others white.
-    scale = np.percentile(sizes[sizes > 0], 99) if sizes.any() else 1.0
-    strength = np.minimum(sizes / scale, 1)[..., None]
-    colours = np.where(values[..., None] < 0, AGAINST, FOR) * strength + np.array(NEUTRAL) * (1 - strength)
+    """Colour an H×W map, over a grey copy of the picture ``under`` if one is given.
+
+    Red speaks for the class and blue against, with zero in the middle. Each map has its own scale.
+    """
+    magnitudes = np.abs(values)
+    scale = np.percentile(magnitudes[magnitudes > 0], _SATURATED_PERCENTILE) if magnitudes.any() else 1.0
+    strength = np.minimum(magnitudes / scale, 1)[..., None]
+    full_colours = np.where(values[..., None] < 0, AGAINST, FOR)
+    colours = full_colours * strength + np.array(NEUTRAL) * (1 - strength)
     if under is not None:
+        grey = under.mean(axis=2, keepdims=True)
         cover = opacity + (1 - opacity) * opacity * strength
-        colours = colours * cover + under.mean(axis=2, keepdims=True) * (1 - cover)
+        colours = colours * cover + grey * (1 - cover)
     return np.rint(colours).astype(np.uint8)
 
 
 def enlarged(image: np.ndarray, least: int = 280) -> np.ndarray:
-    """By a whole factor, so that outlines can be thinner than the image's pixels."""
+    """Repeat pixels until the longer side reaches ``least``, so that outlines can be thinner than a pixel was."""
     factor = math.ceil(least / max(size_of(image)))
     return image.repeat(factor, axis=0).repeat(factor, axis=1)
 
 
 def outlined(image: np.ndarray, labels: np.ndarray, least: int = 280, colour: tuple[int, ...] = YELLOW) -> np.ndarray:
-    image = enlarged(image, least)
-    image[find_boundaries(enlarged(labels, least), mode="thick" if least > 100 else "outer")] = colour
-    return image
+    """Enlarge a picture, and draw the boundaries between its H×W ``labels`` on it."""
+    mode = "thick" if least > _LARGEST_THINLY_OUTLINED else "outer"
+    boundaries = find_boundaries(enlarged(labels, least), mode=mode)
+    drawn = enlarged(image, least)
+    drawn[boundaries] = colour
+    return drawn
 
 
 def spotlight(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """The region outlined, and the rest dimmed."""
-    return outlined(np.where(mask[..., None], image, image // 4), mask)
+    """Outline a region, and dim the rest."""
+    return outlined(_dimmed_outside(image, mask), mask)
+
+
+def _dimmed_outside(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    return np.where(mask[..., None], image, image // 4)
 
 
 def lime_mask(segments: np.ndarray, weights: np.ndarray, positive_only: bool, num_features: int) -> np.ndarray:
-    """1, -1 or 0 for each pixel, as lime's ``get_image_and_mask`` gives."""
-    order = np.argsort(-np.abs(weights), kind="stable")
-    chosen = (order[weights[order] > 0] if positive_only else order)[:num_features]
+    """Give the pixels of the strongest segments their sign, and the rest 0, as lime's ``get_image_and_mask`` does."""
+    strongest_first = np.argsort(-np.abs(weights), kind="stable")
+    if positive_only:
+        strongest_first = strongest_first[weights[strongest_first] > 0]
+    chosen = strongest_first[:num_features]
     signs = np.zeros(len(weights), np.int8)
     signs[chosen] = np.where(weights[chosen] < 0, -1, 1)
     return signs[segments]
 
 
 def lime_image(image: np.ndarray, mask: np.ndarray, positive_only: bool, hide_rest: bool) -> np.ndarray:
-    """As lime draws it: with both signs shown, green speaks for the class and red against."""
-    drawn = np.where((mask != 0)[..., None] | (not hide_rest), image, 0).astype(np.uint8)
+    """Draw a ``lime_mask`` as lime does. With both signs shown, green speaks for the class and red against."""
+    drawn = image.astype(np.uint8)
+    if hide_rest:
+        drawn[mask == 0] = 0
     if not positive_only:
-        drawn[mask > 0, 1] = drawn[mask < 0, 0] = image.max()
+        red, green = 0, 1
+        drawn[mask > 0, green] = image.max()
+        drawn[mask < 0, red] = image.max()
     return drawn
 
 
@@ -91,16 +121,20 @@ def crop(image: np.ndarray, mask: np.ndarray, side: int) -> np.ndarray:
     size = size_of(image)
     rows = np.flatnonzero(mask.any(axis=1))
     columns = np.flatnonzero(mask.any(axis=0))
-    length = int(max(np.ptp(rows), np.ptp(columns))) + 1 + min(size) // 10
+    extent = int(max(np.ptp(rows), np.ptp(columns))) + 1
+    length = extent + min(size) // 10
     if length >= min(size):
-        image = np.where(mask[..., None], image, image // 4)
-    window = []
-    for places, whole in zip((rows, columns), size, strict=True):
-        shown = min(length, whole)
-        start = int(np.clip((places[0] + places[-1] + 1 - shown) // 2, 0, whole - shown))
-        window.append(slice(start, start + shown))
-    part = Image.fromarray(image[window[0], window[1]])
-    return np.asarray(ImageOps.pad(part, (side, side), Image.Resampling.BOX))
+        image = _dimmed_outside(image, mask)
+    part = image[_window(rows, length, size.height), _window(columns, length, size.width)]
+    return np.asarray(ImageOps.pad(Image.fromarray(part), (side, side), Image.Resampling.BOX))
+
+
+def _window(indices: np.ndarray, length: int, available: int) -> slice:
+    """Centre a slice on the sorted indices, and shift or shorten it to stay inside the image."""
+    length = min(length, available)
+    centred = (indices[0] + indices[-1] + 1 - length) // 2
+    start = int(np.clip(centred, 0, available - length))
+    return slice(start, start + length)
 
 
 def png(image: np.ndarray) -> bytes:
