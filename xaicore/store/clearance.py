@@ -1,4 +1,4 @@
-"""What may leave, in a copy of a results file or in a report. Whatever is not listed here stays home."""
+"""What may leave, in a copy of a results file or in a report. Whatever is not listed here is left out."""
 
 from enum import IntEnum
 
@@ -7,14 +7,14 @@ from xaicore.records import Classifier
 
 
 class Clearance(IntEnum):
-    """Each lets out all that the one before does."""
+    """How much of a classifier's results may leave. Each level lets out all that the one before does."""
 
     SCORES = 0
-    """Someone's own images, sent without them. They are numbered."""
+    """Someone's own images, exported without their pixels. Numbers replace their names."""
     NAMES = 1
-    """A public dataset, sent without its images. Any machine that has it can show them by name."""
+    """A public dataset, exported without its images. Any machine that has it can show them by name."""
     MAPS = 2
-    """The same in the shipped study, which no command or page makes."""
+    """The same with its maps. Only the shipped study has this level, and no command or page makes that."""
     IMAGES = 3
 
 
@@ -53,14 +53,22 @@ def clearance(classifier: Classifier, images: bool, shipping: bool = False) -> C
 
 
 def columns(table: str, level: Clearance) -> set[str]:
-    return {name for needed, names in ALLOWED.get(table, {}).items() if needed <= level for name in names.split()}
+    """Return the columns of a table that may leave at that level."""
+    allowed = set()
+    for needed, names in ALLOWED.get(table, {}).items():
+        if needed <= level:
+            allowed.update(names.split())
+    return allowed
 
 
 def reason(text: str | None, failed: bool, level: Clearance) -> str | None:
-    """An error's words are anyone's, and may name a file."""
-    return "Failed." if failed and level == Clearance.SCORES else text
+    """Return a cell's reason as it may leave. An error's message can come from anyone's code, and may name a file."""
+    if failed and level == Clearance.SCORES:
+        return "Failed."
+    return text
 
 
 def numbered(names: list[str]) -> dict[str, str]:
-    """For a classifier's images in the test order, which is a shuffle."""
-    return {name: f"image {number:0{len(str(len(names)))}}" for number, name in enumerate(names, 1)}
+    """Map a classifier's image names to "image 01" and so on. They are given in the test order, which is a shuffle."""
+    digits = len(str(len(names)))
+    return {name: f"image {number:0{digits}}" for number, name in enumerate(names, 1)}

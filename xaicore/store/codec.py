@@ -10,8 +10,12 @@ import numpy as np
 
 from xaicore.records import Classifier, Composite, LimeFit, LimeRun
 from xaicore.records.audits import CueResult, Rate, figures
+from xaicore.store.schema import Row
 
+PICTURES = ("crops", "tests", "maps")
+"""The keys of a cue's pictures, which are also columns of ``audit_cues``."""
 _LARGEST_ARRAY = 1 << 30
+"""In bytes. A small blob in someone else's file could otherwise unpack to fill the memory."""
 # A drive, home, .. or a slash that starts a word, then folders. A web address has :// and is left alone.
 _PATH = re.compile(
     r"(?:file://|(?<![\w/.])(?!(?<=:)//))(?:[A-Za-z]:|~[\w.-]*|\.\.)?[\\/]+"
@@ -25,6 +29,7 @@ def without_folders(text: str) -> str:
 
 
 def pack(values: np.ndarray | None) -> bytes | None:
+    """Turn an array into a zlib-compressed ``.npy`` blob."""
     if values is None:
         return None
     buffer = io.BytesIO()
@@ -35,70 +40,96 @@ def pack(values: np.ndarray | None) -> bytes | None:
 def unpack(blob: bytes | None) -> Any:
     if blob is None:
         return None
-    return np.load(io.BytesIO(zlib.decompressobj().decompress(blob, _LARGEST_ARRAY)), allow_pickle=False)
+    npy = zlib.decompressobj().decompress(blob, _LARGEST_ARRAY)
+    return np.load(io.BytesIO(npy), allow_pickle=False)
 
 
-def pack_map(values: np.ndarray | None, coarse: bool = False) -> tuple[bytes | None, float | None]:
-    """The blob, and what to multiply it by. Scores are never computed from a stored map."""
+def pack_map(values: np.ndarray | None, coarse: bool = False) -> Row:
+    """Return the columns ``map`` and ``scale``, whose product is the map in 16 bits, or in 8 if ``coarse``.
+
+    The rounding changes no score, since scores are never computed from a stored map.
+    """
     if values is None:
-        return None, None
-    scale = (float(np.abs(values).max()) or 1.0) / (127 if coarse else 1)
-    return pack(np.rint(values / scale).astype(np.int8) if coarse else (values / scale).astype(np.float16)), scale
+        return {"map": None, "scale": None}
+    peak = float(np.abs(values).max()) or 1.0
+    if coarse:
+        scale = peak / np.iinfo(np.int8).max
+        stored = np.rint(values / scale).astype(np.int8)
+    else:
+        scale = peak
+        stored = (values / scale).astype(np.float16)
+    return {"map": pack(stored), "scale": scale}
 
 
 def unpack_map(blob: bytes | None, scale: float | None) -> np.ndarray | None:
-    return None if blob is None else unpack(blob).astype(np.float64) * scale
-
-
-def _tuples(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
+    if blob is None:
+        return None
+    return unpack(blob).astype(np.float64) * scale
 
 
 def classifier(spec: str) -> Classifier:
     return Classifier.from_stored(json.loads(spec))
 
 
-def pack_composite(picture: Composite | None) -> tuple[str | None, bytes | None, bytes | None]:
-    if picture is None:
-        return None, None, None
-    spec = {key: value for key, value in vars(picture).items() if key not in ("pixels", "pieces")}
-    return json.dumps(spec), pack(picture.pixels), pack(picture.pieces)
+def pack_composite(composite: Composite | None) -> Row:
+    if composite is None:
+        return {"spec": None, "pixels": None, "pieces": None}
+    spec = {key: value for key, value in vars(composite).items() if key not in ("pixels", "pieces")}
+    return {"spec": json.dumps(spec), "pixels": pack(composite.pixels), "pieces": pack(composite.pieces)}
 
 
 def unpack_composite(spec: str | None, pixels: bytes | None, pieces: bytes | None) -> Composite | None:
     if spec is None:
         return None
-    return Composite(**_tuples(json.loads(spec)), pixels=unpack(pixels), pieces=unpack(pieces))
+    fields = json.loads(spec)
+    for key, value in fields.items():
+        if isinstance(value, list):  # JSON has no tuples
+            fields[key] = tuple(value)
+    return Composite(**fields, pixels=unpack(pixels), pieces=unpack(pieces))
 
 
-PICTURES = ("crops", "tests", "maps")
+def pack_cue(cue: CueResult) -> Row:
+    """Return a cue's columns. ``figures`` holds all its numbers, and a few are repeated for the ``cues`` view."""
+    return {
+        "cue": cue.name,
+        "images_with": null_if_nan(cue.images_with),
+        "flips": null_if_nan(cue.flips.share),
+        "found_with": null_if_nan(cue.found_with.share),
+        "found_without": null_if_nan(cue.found_without.share),
+        "suspect": cue.suspect,
+        "figures": json.dumps(figures(cue)),
+        "images": json.dumps(cue.images),
+        **{name: pack(cue.pictures.get(name)) for name in PICTURES},
+    }
 
 
-def pack_cue(cue: CueResult) -> tuple:
-    shares = (cue.images_with, cue.flips.share, cue.found_with.share, cue.found_without.share)
-    known = (None if share is None or np.isnan(share) else share for share in shares)
-    return (
-        cue.name,
-        *known,
-        cue.suspect,
-        json.dumps(figures(cue)),
-        json.dumps(cue.images),
-        *(pack(cue.pictures.get(name)) for name in PICTURES),
-    )
-
-
-def unpack_cue(text: str, images: str | None, *blobs: bytes | None) -> CueResult:
-    fields = json.loads(text)
-    rates = {name: Rate(*fields[name]) for name, kind in CueResult.__annotations__.items() if kind is Rate}
+def unpack_cue(figures_json: str, images_json: str | None, *blobs: bytes | None) -> CueResult:
+    """Read a cue. The blobs are in the order of ``PICTURES``."""
+    fields = json.loads(figures_json)
+    for name, annotation in CueResult.__annotations__.items():
+        if annotation is Rate:
+            fields[name] = Rate(*fields[name])
     pictures = {name: unpack(blob) for name, blob in zip(PICTURES, blobs, strict=True) if blob}
-    return CueResult(**fields | rates, images=json.loads(images or "[]"), pictures=pictures)
+    return CueResult(**fields, images=json.loads(images_json or "[]"), pictures=pictures)
 
 
-def pack_lime(run: LimeRun) -> tuple[bytes | None, bytes | None, str]:
+def pack_lime(run: LimeRun) -> Row:
     fits = {label: [fit.weights.tolist(), fit.fit] for label, fit in run.fits.items()}
-    return pack(run.segments.astype(np.uint16)), pack(run.probabilities), json.dumps(fits)
+    return {
+        "image": run.image,
+        "segments": pack(run.segments.astype(np.uint16)),
+        "probabilities": pack(run.probabilities),
+        "fits": json.dumps(fits),
+    }
 
 
-def unpack_lime(image: str, segments: bytes, probabilities: bytes, fits: str) -> LimeRun:
-    found = {int(label): LimeFit(np.array(weights), fit) for label, (weights, fit) in json.loads(fits).items()}
-    return LimeRun(image, unpack(segments), unpack(probabilities), found)
+def unpack_lime(image: str, segments: bytes, probabilities: bytes, fits_json: str) -> LimeRun:
+    fits = {int(label): LimeFit(np.array(weights), fit) for label, (weights, fit) in json.loads(fits_json).items()}
+    return LimeRun(image=image, segments=unpack(segments), probabilities=unpack(probabilities), fits=fits)
+
+
+def null_if_nan(number: float | None) -> float | None:
+    """Prepare a number for a column. DuckDB sorts NaN above every number, so NULL is stored in its place."""
+    if number is None or np.isnan(number):
+        return None
+    return number

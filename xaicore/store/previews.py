@@ -13,6 +13,7 @@ from xaicore.records import Classifier
 
 @lru_cache(maxsize=8)
 def _items(dataset: str, folder: object) -> dict[str, Item]:
+    """List a dataset by image name. ``folder`` is only part of the cache's key, since the data folder can change."""
     return {item.name: item for item in locate.list_source(dataset).items}
 
 
@@ -21,7 +22,10 @@ def available(dataset: str) -> bool:
 
 
 def attach(classifier: Classifier, samples: Sequence[Sample]) -> list[Sample]:
-    """A name from the file is only ever looked up in the dataset's own listing, never opened as a path."""
+    """Fill in the pixels of samples that have none, where this machine has the dataset.
+
+    A name from the file is only ever looked up in the dataset's own listing, and never opened as a path.
+    """
     if all(sample.pixels is not None for sample in samples) or not available(classifier.dataset):
         return list(samples)
     items = _items(classifier.dataset, locate.folder_of(classifier.dataset))
@@ -30,6 +34,8 @@ def attach(classifier: Classifier, samples: Sequence[Sample]) -> list[Sample]:
         if sample.pixels is not None or sample.name not in items:
             return sample
         framed = classifier.preprocessor.frame(items[sample.name].load())
-        return replace(sample, pixels=framed) if framed.shape[2] == classifier.preprocessor.framing.bands else sample
+        if framed.shape[2] != classifier.preprocessor.framing.bands:
+            return sample
+        return replace(sample, pixels=framed)
 
     return [filled(sample) for sample in samples]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pandas as pd
@@ -10,6 +11,9 @@ import pandas as pd
 from xaicore import catalog
 
 FORMAT = 3
+
+Row = dict[str, Any]
+"""The values of one row of a table, by column name."""
 
 # No table has a key: DuckDB's indexes would be most of the file. The writer deletes before it inserts.
 TABLES = {
@@ -46,20 +50,22 @@ def quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def listed(names: tuple[str, ...]) -> str:
-    return f"({', '.join(map(quoted, names))})"
+def listed(names: Sequence[str]) -> str:
+    """Write names as the list after an SQL ``IN``. SQL has no empty list, so an empty name stands in for one."""
+    return f"({', '.join(map(quoted, names or ['']))})"
 
 
 def columns(table: str) -> dict[str, str]:
-    """Each one's type."""
+    """Return the SQL type of each of a table's columns."""
     return dict(column.split() for column in TABLES[table].split(", "))
 
 
 def current(kind: str) -> str:
-    """The condition that a row's ``method`` or ``metric`` is not outdated."""
+    """Return the SQL condition that a row's ``method`` or ``metric`` is not outdated."""
     names = catalog.METHODS if kind == "method" else catalog.METRICS
     cases = " ".join(f"WHEN {quoted(name)} THEN {catalog.revision(name)}" for name in names)
-    return f"{kind}_revision >= CASE split_part({kind}, '[', 1) {cases} ELSE 1 END"
+    family = f"split_part({kind}, '[', 1)"  # a variant has the revision of its method
+    return f"{kind}_revision >= CASE {family} {cases} ELSE 1 END"
 
 
 def current_cell() -> str:
@@ -81,18 +87,28 @@ VIEWS = {
 
 
 def can_name(path: Path, writing: bool) -> bool:
-    """DuckDB takes paths in UTF-8 only, and looks for the log of one with a ? as if it were a web address."""
+    """Tell whether DuckDB can open a file by this path.
+
+    It takes paths in UTF-8 only, and looks for the write-ahead log of one with a ? as if it were a web address.
+    """
     name = os.fsencode(path.absolute())
-    return name.decode(errors="replace").encode() == name and not (writing and b"?" in name)
+    is_utf8 = name.decode(errors="replace").encode() == name
+    return is_utf8 and not (writing and b"?" in name)
 
 
 def is_locked(error: Exception) -> bool:
-    """The last two are the words of Windows."""
+    """Tell whether an error says that another process holds the file. The last two wordings are those of Windows."""
     return any(words in str(error) for words in ("set lock", "used by another process", "already open in"))
 
 
 def attach(path: Path, read_only: bool, name: str = "file") -> duckdb.DuckDBPyConnection:
-    """A connection that has ``path`` as the database ``name``, and can touch no other file or host."""
+    """Open a connection that has ``path`` as the database ``name``, and can touch no other file or host."""
+    options = ["TYPE duckdb"]
+    if read_only:
+        options.append("READ_ONLY")
+    elif not path.exists():
+        options.append("STORAGE_VERSION 'v1.2.0'")  # so that older DuckDB clients can open the file
+        options.append("BLOCK_SIZE 16384")
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -100,18 +116,15 @@ def attach(path: Path, read_only: bool, name: str = "file") -> duckdb.DuckDBPyCo
             "temp_directory": "",
         }
     )
-    options = "READ_ONLY" if read_only else ""
-    if not read_only and not path.exists():
-        options = "STORAGE_VERSION 'v1.2.0', BLOCK_SIZE 16384"
     try:
-        connection.execute(
-            f"ATTACH {quoted(os.fsencode(path).decode())} AS {name} (TYPE duckdb{', ' * bool(options)}{options})"
-        )
+        location = quoted(os.fsencode(path).decode())
+        connection.execute(f"ATTACH {location} AS {name} ({', '.join(options)})")
         if name != "file":
             connection.execute("ATTACH ':memory:' AS file")
         connection.execute("SET enable_external_access = false")
         # In a notebook without ipywidgets the bar is off, and setting it is an error.
-        if connection.execute("SELECT current_setting('enable_progress_bar')").fetchall() == [(True,)]:
+        [(shows_progress,)] = connection.execute("SELECT current_setting('enable_progress_bar')").fetchall()
+        if shows_progress:
             connection.execute("SET enable_progress_bar = false")
     except BaseException:
         connection.close()
@@ -122,8 +135,8 @@ def attach(path: Path, read_only: bool, name: str = "file") -> duckdb.DuckDBPyCo
 def complete(connection: duckdb.DuckDBPyConnection) -> None:
     """Add what the file lacks of this format, within the caller's transaction."""
     connection.execute("USE file")
-    for name, columns in TABLES.items():
-        connection.execute(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
+    for name, definition in TABLES.items():
+        connection.execute(f"CREATE TABLE IF NOT EXISTS {name} ({definition})")
     for name, query in VIEWS.items():
         connection.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
     connection.execute("DELETE FROM meta WHERE key = 'format'")
@@ -137,13 +150,15 @@ def create(connection: duckdb.DuckDBPyConnection) -> None:
     connection.commit()
 
 
-def put(connection: duckdb.DuckDBPyConnection, table: str, keys: int, rows: Sequence[Sequence[object]]) -> None:
-    """Insert rows, in place of any that agree with them in the first ``keys`` columns."""
+def put(connection: duckdb.DuckDBPyConnection, table: str, rows: Sequence[Row], keys: Sequence[str] = ()) -> None:
+    """Insert rows, in place of any that agree with them in the columns ``keys``."""
     if not rows:
         return
     names = list(columns(table))
-    connection.register("incoming", pd.DataFrame(list(rows), columns=names, dtype=object))
-    if same := " AND ".join(f"old.{name} = incoming.{name}" for name in names[:keys]):
-        connection.execute(f"DELETE FROM file.{table} old USING incoming WHERE {same}")
+    values = [[row[name] for name in names] for row in rows]
+    connection.register("incoming", pd.DataFrame(values, columns=names, dtype=object))
+    if keys:
+        same_keys = " AND ".join(f"old.{key} = incoming.{key}" for key in keys)
+        connection.execute(f"DELETE FROM file.{table} old USING incoming WHERE {same_keys}")
     connection.execute(f"INSERT INTO file.{table} SELECT * FROM incoming")
     connection.unregister("incoming")

@@ -15,23 +15,31 @@ from xaicore.config import cache_folder
 from xaicore.errors import UserError, brief
 from xaicore.identity.seeds import identity
 from xaicore.store import outcomes, schema
-from xaicore.store.reader import SHIPPED, Results, stamp
+from xaicore.store.opening import stamp
+from xaicore.store.reader import SHIPPED, Results
 
-_PUBLISH_SECONDS = 5
+_LEAST_PAUSE_SECONDS = 5
+_PAUSE_PER_SECOND_OF_PUBLISHING = 20
+"""This keeps publishing to a twentieth of a run's time, however large the file grows."""
 _TRIES = 50
+_SECONDS_BETWEEN_TRIES = 0.1
+_DISK_FULL = ("No space", "enough space", "too large")
 
 
 class WorkFile:
-    """Takes the lock, goes on from what a killed run left, and publishes on the way out."""
+    """A context manager that takes the lock, resumes what a killed run left, and publishes on the way out."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().resolve()
         if self.path == SHIPPED.resolve():
             raise UserError("The shipped results are not written to. Copy the file, and name the copy.")
-        self._work, self._spare = self._beside("work"), self._beside("work.copy")
+        self._work = self._beside("work")
+        self._next_version = self._beside("work.copy")
         if not schema.can_name(self._work, writing=True):
             self._work = cache_folder().absolute() / "work" / identity(str(self.path))
-        self._dirty, self._due = False, 0.0
+        self._dirty = False
+        """The working copy holds changes that are not published."""
+        self._due = 0.0
 
     def _beside(self, suffix: str) -> Path:
         return self.path.with_name(f"{self.path.name}.{suffix}")
@@ -48,7 +56,7 @@ class WorkFile:
 
     def __enter__(self) -> Self:
         if self.path.exists():
-            Results(self.path).close()
+            Results(self.path).close()  # refuses a file that is damaged, or is no results file
         with ExitStack() as stack, self._writing():
             for folder in (self.path.parent, self._work.parent):
                 folder.mkdir(parents=True, exist_ok=True)
@@ -70,7 +78,7 @@ class WorkFile:
 
     def _open(self) -> None:
         self.read = Results(self.path, schema.attach(self._work, read_only=False))
-        """Sees what has been written, published or not."""
+        """It reads the working copy, and so sees what has been written, published or not."""
 
     def _adopt(self) -> bool:
         """Go on from a leftover working copy, unless the published file was removed or replaced since."""
@@ -79,12 +87,12 @@ class WorkFile:
         try:
             self._open()
         except (UserError, duckdb.Error) as error:
-            if schema.is_locked(error) or any(
-                words in str(error) for words in ("No space", "enough space", "too large")
-            ):
+            disk_is_full = any(words in str(error) for words in _DISK_FULL)
+            if schema.is_locked(error) or disk_is_full:  # the copy may be sound, so it must not be started afresh
                 raise
             return False
-        self._dirty = stamp(self.path) in self.read.meta("follows").split("|")
+        followed = self.read.meta("follows").split("|")
+        self._dirty = stamp(self.path) in followed
         if not self._dirty:
             self.read.close()
         return self._dirty
@@ -92,7 +100,8 @@ class WorkFile:
     def _start(self) -> None:
         self._remove()
         if self.path.exists():
-            shutil.copyfile(self.path, Path(f"{self._work}.copy")).replace(self._work)
+            copy = shutil.copyfile(self.path, Path(f"{self._work}.copy"))
+            copy.replace(self._work)
         else:
             with schema.attach(self._work, read_only=False) as connection:
                 schema.create(connection)
@@ -100,12 +109,13 @@ class WorkFile:
         self._follow(stamp(self.path))
 
     def _follow(self, *stamps: str) -> None:
+        """Record the versions of the published file that this working copy continues."""
         with self._transaction() as connection:
             connection.execute("DELETE FROM file.meta WHERE key = 'follows'")
             connection.execute("INSERT INTO file.meta VALUES ('follows', ?)", ["|".join(stamps)])
 
     def _remove(self) -> None:
-        for leftover in (self._work, Path(f"{self._work}.wal"), Path(f"{self._work}.copy"), self._spare):
+        for leftover in (self._work, Path(f"{self._work}.wal"), Path(f"{self._work}.copy"), self._next_version):
             leftover.unlink(missing_ok=True)
 
     @contextmanager
@@ -122,44 +132,53 @@ class WorkFile:
 
     @contextmanager
     def change(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        """One transaction. Once it is over, it survives a kill."""
+        """Open one transaction. Once it is over, it survives a kill."""
         with self._writing(), self._transaction() as connection:
             self._dirty = True
             yield connection
 
     def publish(self, when_due: bool = False) -> None:
-        """``when_due`` keeps copying to a twentieth of the time, however large the file grows."""
+        """Replace the published file by the working copy. With ``when_due``, do so only after a long enough pause."""
         started = time.monotonic()
         if not self._dirty or (when_due and started < self._due):
             return
         with self._writing():
             with self._transaction():
                 outcomes.fill_in(self.read)
-            self.read.connection.execute("CHECKPOINT file")
-            self.read.close()
-            try:
-                shutil.copyfile(self._work, self._spare)
-                with self._spare.open("r+b") as copy:
-                    os.fsync(copy.fileno())
-                if self.path.exists():
-                    shutil.copymode(self.path, self._spare)
-            except OSError:
-                self._spare.unlink(missing_ok=True)
-                raise
-            finally:
-                self._open()
-            self._follow(stamp(self.path), stamp(self._spare))
-            self._dirty = not self._replace(patient=not when_due)
+            self._write_next_version()
+            # A kill may come just before or just after the replacement, so both versions count until it is over.
+            self._follow(stamp(self.path), stamp(self._next_version))
+            replaced = self._replace(patient=not when_due)
+            self._dirty = not replaced
             self._follow(stamp(self.path))
-        self._due = time.monotonic() + max(_PUBLISH_SECONDS, 20 * (time.monotonic() - started))
+        finished = time.monotonic()
+        self._due = finished + max(_LEAST_PAUSE_SECONDS, _PAUSE_PER_SECOND_OF_PUBLISHING * (finished - started))
+
+    def _write_next_version(self) -> None:
+        self.read.connection.execute("CHECKPOINT file")
+        self.read.close()
+        try:
+            shutil.copyfile(self._work, self._next_version)
+            with self._next_version.open("r+b") as copy:
+                os.fsync(copy.fileno())
+            if self.path.exists():
+                shutil.copymode(self.path, self._next_version)
+        except OSError:
+            self._next_version.unlink(missing_ok=True)
+            raise
+        finally:
+            self._open()
 
     def _replace(self, patient: bool) -> bool:
-        """On Windows, not while anyone has the file open. A dashboard has, for as long as it takes to copy it."""
+        """Put the next version in place, and tell whether that worked.
+
+        Windows refuses while anyone has the file open. A dashboard has, for as long as it takes to copy the file.
+        """
         for _ in range(_TRIES if patient else 1):
             with suppress(PermissionError):
-                self._spare.replace(self.path)
+                self._next_version.replace(self.path)
                 return True
-            time.sleep(0.1)
+            time.sleep(_SECONDS_BETWEEN_TRIES)
         if patient:
             raise UserError(
                 f"Cannot replace {self.path}. If another program has it open, close it there and give the same "

@@ -9,182 +9,244 @@ import numpy as np
 
 from xaicore import catalog
 from xaicore.data.sample import Sample
-from xaicore.records import Classifier, Composite, Head, LimeRun, ResultRows, StoredStudy
+from xaicore.records import Classifier, Composite, Head, LimeRun, MapRow, ResultRows, ScoreRow, StoredStudy
 from xaicore.records.audits import ClassAudit, figures
 from xaicore.store import codec, outcomes, schema
-from xaicore.store.schema import put
+from xaicore.store.schema import Row, put
 from xaicore.store.workfile import WorkFile
 
-
-def _plain(text: str | None) -> str | None:
-    return text and codec.without_folders(text)
-
-
-def _spec(classifier: Classifier) -> tuple[str, ...]:
-    return classifier.id, classifier.dataset, classifier.model, json.dumps(classifier.stored())
-
-
-def _updated(connection: duckdb.DuckDBPyConnection, table: str, row: Sequence[object]) -> bool:
-    """Change the row with that id where it stands, since the order of rows is that of their first run."""
-    changes = ", ".join(f"{name} = ?" for name in list(schema.columns(table))[1:])
-    return connection.execute(f"UPDATE file.{table} SET {changes} WHERE id = ?", [*row[1:], row[0]]).fetchall() != [
-        (0,)
-    ]
+_KEYS_OF_RESULTS = {
+    "pasted_maps": ("study", "image", "method", "piece"),
+    "cells": ("study", "image", "method", "seed", "metric"),
+    "explanations": ("study", "image", "method", "seed"),
+}
+"""The columns that identify a row, in the tables that hold a study's results."""
 
 
 class Writer(WorkFile):
+    """Whatever is added replaces what the file held for the same thing."""
+
     def add_classifier(self, classifier: Classifier, heads: Sequence[Head]) -> None:
-        rows = [
-            (
-                classifier.id,
-                h.seed,
-                codec.pack(h.weight),
-                codec.pack(h.bias),
-                h.accuracy,
-                h.train_images,
-                h.test_images,
-            )
-            for h in heads
-        ]
+        row = {
+            "id": classifier.id,
+            "dataset": classifier.dataset,
+            "model": classifier.model,
+            "spec": json.dumps(classifier.stored()),
+        }
+        head_rows = [_head_row(classifier.id, head) for head in heads]
         with self.change() as connection:
-            if not _updated(connection, "classifiers", _spec(classifier)):
-                put(connection, "classifiers", 0, [_spec(classifier)])
-            put(connection, "heads", 2, rows)
+            _put_in_place(connection, "classifiers", row)
+            put(connection, "heads", head_rows, keys=["classifier", "seed"])
 
     def add_answers(self, classifier: str, predicted: np.ndarray) -> None:
-        """The first seed's class for each position in the test order, or −1."""
+        """Store the first seed's predicted class for each position in the test order, or −1 where there is none."""
+        row = {"classifier": classifier, "predicted": codec.pack(predicted.astype(np.int32))}
         with self.change() as connection:
-            put(connection, "answers", 1, [(classifier, codec.pack(predicted.astype(np.int32)))])
+            put(connection, "answers", [row], keys=["classifier"])
 
     def add_probes(self, classifier: str, logits: np.ndarray) -> None:
         """Store the first seed's logits for the first held-out images, by which the model is recognised."""
+        row = {"classifier": classifier, "logits": codec.pack(logits.astype(np.float32))}
         with self.change() as connection:
-            put(connection, "probes", 1, [(classifier, codec.pack(logits.astype(np.float32)))])
+            put(connection, "probes", [row], keys=["classifier"])
 
     def add_images(self, classifier: str, samples: Mapping[int, Sample]) -> None:
-        """By position in the test order. Classifiers that see the same pixels share one copy."""
-        images, pictures = [], {}
+        """Store images by their position in the test order. Classifiers that see the same pixels share one copy."""
+        images = []
+        new_pictures = {}
         for position, sample in samples.items():
-            blob = codec.pack(sample.pixels)
-            picture = blob and hashlib.sha256(blob).hexdigest()[:20]
-            if picture and not self.read.rows("SELECT 1 FROM file.pictures WHERE id = ?", picture):
-                pictures[picture] = blob
+            pixels = codec.pack(sample.pixels)
+            picture = None
+            if pixels is not None:
+                picture = hashlib.sha256(pixels).hexdigest()[:20]
+                if not self.read.rows("SELECT 1 FROM file.pictures WHERE id = ?", picture):
+                    new_pictures[picture] = {"id": picture, "pixels": pixels}
             images.append(
-                (
-                    classifier,
-                    position,
-                    sample.name,
-                    sample.label,
-                    sample.key,
-                    picture,
-                    codec.pack(sample.region),
-                )
+                {
+                    "classifier": classifier,
+                    "position": position,
+                    "name": sample.name,
+                    "label": sample.label,
+                    "key": sample.key,
+                    "picture": picture,
+                    "region": codec.pack(sample.region),
+                }
             )
         with self.change() as connection:
-            put(connection, "images", 2, images)
-            put(connection, "pictures", 1, list(pictures.items()))
+            put(connection, "images", images, keys=["classifier", "position"])
+            put(connection, "pictures", list(new_pictures.values()), keys=["id"])
 
     def save_study(self, study: StoredStudy) -> None:
-        texts = map(json.dumps, (study.settings, study.recipe, study.provenance, study.revisions))
-        row = (study.id, study.name, study.classifier.id, study.seeds, *texts)
+        row = {
+            "id": study.id,
+            "name": study.name,
+            "classifier": study.classifier.id,
+            "seeds": study.seeds,
+            "settings": json.dumps(study.settings),
+            "recipe": json.dumps(study.recipe),
+            "provenance": json.dumps(study.provenance),
+            "revisions": json.dumps(study.revisions),
+        }
         with self.change() as connection:
-            if not _updated(connection, "studies", row):
-                put(connection, "studies", 0, [row])
+            _put_in_place(connection, "studies", row)
 
     def drop_outdated_composites(self, classifier: str) -> None:
-        """Pictures that an earlier revision of the test made, and their maps. The scores stay."""
-        old = "SELECT image FROM file.pasted WHERE classifier = $1 AND revision < $2"
+        """Delete the composites that an earlier revision of the test made, and their maps. The scores stay."""
+        hosts = "SELECT image FROM file.pasted WHERE classifier = $1 AND revision < $2"
+        studies = "SELECT id FROM file.studies WHERE classifier = $1"
         values = [classifier, catalog.revision("cause")]
-        if self.read.rows(old, *values):
-            with self.change() as connection:
-                studies = "SELECT id FROM file.studies WHERE classifier = $1"
-                connection.execute(
-                    f"DELETE FROM file.pasted_maps WHERE study IN ({studies}) AND image IN ({old})", values
-                )
-                connection.execute("DELETE FROM file.pasted WHERE classifier = $1 AND revision < $2", values)
+        if not self.read.rows(hosts, *values):
+            return
+        with self.change() as connection:
+            connection.execute(
+                f"DELETE FROM file.pasted_maps WHERE study IN ({studies}) AND image IN ({hosts})", values
+            )
+            connection.execute("DELETE FROM file.pasted WHERE classifier = $1 AND revision < $2", values)
 
     def add_composite(self, classifier: str, image: str, picture: Composite | None) -> None:
+        """Store a host's composite. None records that the model confirmed none."""
+        row = {
+            "classifier": classifier,
+            "image": image,
+            "revision": catalog.revision("cause"),
+            **codec.pack_composite(picture),
+        }
         with self.change() as connection:
-            put(
-                connection,
-                "pasted",
-                2,
-                [(classifier, image, catalog.revision("cause"), *codec.pack_composite(picture))],
-            )
+            put(connection, "pasted", [row], keys=["classifier", "image"])
 
     def open_with(self, study: str) -> None:
-        """Make it the study that the dashboard and the report show first."""
+        """Make this the study that the dashboard and the report show first."""
         if self.read.meta("latest") != study:
             with self.change() as connection:
-                put(connection, "meta", 1, [("latest", study)])
+                put(connection, "meta", [{"key": "latest", "value": study}], keys=["key"])
 
     def add(self, study: str, image: str, finished: ResultRows) -> None:
-        maps = [
-            (
-                *(study, image, row.seed, row.method, row.target, row.probability, *codec.pack_map(row.map)),
-                *(codec.pack(row.bands), row.seconds, row.model_calls, _plain(row.note), catalog.revision(row.method)),
-            )
-            for row in finished.maps
-        ]
-        cells = [
-            (
-                *(study, image, row.seed, row.method, row.metric, row.value, _plain(row.reason), row.failed),
-                *(catalog.revision(row.method), catalog.revision(row.metric)),
-            )
-            for row in finished.scores
-        ]
-        pasted = [(study, image, row.method, row.piece, *codec.pack_map(row.map)) for row in finished.composite_maps]
+        """Store one image's maps and scores in one transaction."""
+        place = {"study": study, "image": image}
+        rows_by_table = {
+            "explanations": [place | _map_columns(row) for row in finished.maps],
+            "cells": [place | _score_columns(row) for row in finished.scores],
+            "pasted_maps": [
+                place | {"method": row.method, "piece": row.piece} | codec.pack_map(row.map)
+                for row in finished.composite_maps
+            ],
+        }
         with self.change() as connection:
-            put(connection, "explanations", 4, maps)
-            put(connection, "cells", 5, cells)
-            put(connection, "pasted_maps", 4, pasted)
+            for table, rows in rows_by_table.items():
+                put(connection, table, rows, keys=_KEYS_OF_RESULTS[table])
             outcomes.forget(connection, study)
 
     def borrow(
         self, study: str, sibling: str, methods: list[str], metrics: list[str], images: list[str], seeds: int
     ) -> None:
         """Copy cells that another study of the same classifier computed under the same settings."""
-        parts = tuple(name for metric in metrics for name in (metric, *catalog.metric(metric).parts))
         values = {"study": study, "sibling": sibling, "methods": methods, "images": images}
-        fresh = f"seed < {seeds} AND {schema.current('method')}"
-        sound = f"seed < {seeds} AND {schema.current_cell()} AND NOT failed"
-        # The maps of a pasted picture come with their cell, so they are taken first.
-        cells = f"SELECT (image, method) FROM file.cells WHERE study = {{}} AND metric = 'cause' AND {sound}"
-        for table, keys, usable in (
-            ("pasted_maps", "piece", f"(image, method) IN ({cells})" if "cause" in metrics else "false"),
-            ("cells", "seed, metric", f"{sound} AND metric IN {schema.listed(('', *parts))}"),
-            ("explanations", "seed", fresh),
-        ):
-            mine, theirs = (f"study = {owner} AND {usable.replace('{}', owner)}" for owner in ("$study", "$sibling"))
-            query = f"""SELECT * REPLACE ($study AS study) FROM (SELECT * FROM file.{table} WHERE {theirs})
-                ANTI JOIN (SELECT * FROM file.{table} WHERE {mine}) USING (image, method, {keys})
+        # A composite's maps are lacking only for as long as their cell is, so they are copied before the cells.
+        for table in ("pasted_maps", "cells", "explanations"):
+            keys = _KEYS_OF_RESULTS[table]
+            within_study = ", ".join(key for key in keys if key != "study")
+            theirs = _usable_rows(table, "$sibling", metrics, seeds)
+            ours = _usable_rows(table, "$study", metrics, seeds)
+            lacking = f"""SELECT * REPLACE ($study AS study) FROM ({theirs}) ANTI JOIN ({ours}) USING ({within_study})
                 WHERE method IN (SELECT unnest($methods)) AND image IN (SELECT unnest($images))"""
-            if self.read.connection.execute(f"{query} LIMIT 1", values).fetchall():
-                with self.change() as connection:
-                    connection.execute(f"CREATE TEMP TABLE lent AS {query}", values)
-                    same = " AND ".join(f"old.{k} = lent.{k}" for k in ("study", "image", "method", *keys.split(", ")))
-                    connection.execute(f"DELETE FROM file.{table} old USING lent WHERE {same}")
-                    connection.execute(f"INSERT INTO file.{table} SELECT * FROM lent; DROP TABLE lent")
-                    outcomes.forget(connection, study)
+            if not self.read.connection.execute(f"{lacking} LIMIT 1", values).fetchall():
+                continue
+            same_keys = " AND ".join(f"old.{key} = lent.{key}" for key in keys)
+            with self.change() as connection:
+                connection.execute(f"CREATE TEMP TABLE lent AS {lacking}", values)
+                connection.execute(f"DELETE FROM file.{table} old USING lent WHERE {same_keys}")
+                connection.execute(f"INSERT INTO file.{table} SELECT * FROM lent")
+                connection.execute("DROP TABLE lent")
+                outcomes.forget(connection, study)
 
     def add_lime(self, classifier: str, segmenter: str, run: LimeRun) -> None:
+        row = {"classifier": classifier, "segmenter": segmenter, **codec.pack_lime(run)}
         with self.change() as connection:
-            put(connection, "lime", 3, [(classifier, segmenter, run.image, *codec.pack_lime(run))])
+            put(connection, "lime", [row], keys=["classifier", "segmenter", "image"])
 
     def add_audits(self, audits: Mapping[Classifier, ClassAudit]) -> None:
-        """One class under each of the models that were audited together."""
+        """Store the audits of one class under each model of a model group."""
         with self.change() as connection:
-            for of, audit in audits.items():
-                key = (of.id, audit.label)
-                put(connection, "audits", 2, [(*key, json.dumps(figures(audit)), codec.pack(audit.heatmap))])
-                connection.execute("DELETE FROM file.audit_cues WHERE (classifier, label) = (?, ?)", key)
-                put(
-                    connection,
-                    "audit_cues",
-                    0,
-                    [(*key, of.classes[audit.label], *codec.pack_cue(cue)) for cue in audit.cues],
+            for classifier, audit in audits.items():
+                place = {"classifier": classifier.id, "label": audit.label}
+                row = {**place, "figures": json.dumps(figures(audit)), "heatmap": codec.pack(audit.heatmap)}
+                put(connection, "audits", [row], keys=["classifier", "label"])
+                # The earlier cues must go even if this audit found none.
+                connection.execute(
+                    "DELETE FROM file.audit_cues WHERE (classifier, label) = ($classifier, $label)", place
                 )
+                class_name = classifier.classes[audit.label]
+                cues = [{**place, "class": class_name, **codec.pack_cue(cue)} for cue in audit.cues]
+                put(connection, "audit_cues", cues)
 
     def add_layout(self, key: str, points: np.ndarray) -> None:
         with self.change() as connection:
-            put(connection, "layouts", 1, [(key, codec.pack(points))])
+            put(connection, "layouts", [{"id": key, "points": codec.pack(points)}], keys=["id"])
+
+
+def _put_in_place(connection: duckdb.DuckDBPyConnection, table: str, row: Row) -> None:
+    """Update the row that has this id, or else insert it. An update keeps the rows in the order of their first run."""
+    changes = ", ".join(f"{column} = ${column}" for column in row if column != "id")
+    [(updated,)] = connection.execute(f"UPDATE file.{table} SET {changes} WHERE id = $id", row).fetchall()
+    if not updated:
+        put(connection, table, [row])
+
+
+def _head_row(classifier: str, head: Head) -> Row:
+    return {
+        "classifier": classifier,
+        "seed": head.seed,
+        "weight": codec.pack(head.weight),
+        "bias": codec.pack(head.bias),
+        "accuracy": head.accuracy,
+        "train_images": head.train_images,
+        "test_images": head.test_images,
+    }
+
+
+def _map_columns(row: MapRow) -> Row:
+    return {
+        "seed": row.seed,
+        "method": row.method,
+        "target": row.target,
+        "probability": row.probability,
+        **codec.pack_map(row.map),
+        "bands": codec.pack(row.bands),
+        "seconds": row.seconds,
+        "model_calls": row.model_calls,
+        "note": _without_folders(row.note),
+        "method_revision": catalog.revision(row.method),
+    }
+
+
+def _score_columns(row: ScoreRow) -> Row:
+    return {
+        "seed": row.seed,
+        "method": row.method,
+        "metric": row.metric,
+        "value": row.value,
+        "reason": _without_folders(row.reason),
+        "failed": row.failed,
+        "method_revision": catalog.revision(row.method),
+        "metric_revision": catalog.revision(row.metric),
+    }
+
+
+def _without_folders(text: str | None) -> str | None:
+    return None if text is None else codec.without_folders(text)
+
+
+def _usable_rows(table: str, study: str, metrics: list[str], seeds: int) -> str:
+    """Return a query for the rows that need not be computed again. ``study`` is the name of an SQL parameter."""
+    is_sound_cell = f"seed < {seeds} AND {schema.current_cell()} AND NOT failed"
+    if table == "explanations":
+        condition = f"seed < {seeds} AND {schema.current('method')}"
+    elif table == "cells":
+        with_parts = [name for metric in metrics for name in (metric, *catalog.metric(metric).parts)]
+        condition = f"{is_sound_cell} AND metric IN {schema.listed(with_parts)}"
+    elif "cause" in metrics:  # a composite's maps are usable where their cell is
+        cells = f"SELECT (image, method) FROM file.cells WHERE study = {study} AND metric = 'cause' AND {is_sound_cell}"
+        condition = f"(image, method) IN ({cells})"
+    else:
+        condition = "false"
+    return f"SELECT * FROM file.{table} WHERE study = {study} AND {condition}"
