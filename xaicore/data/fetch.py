@@ -33,10 +33,11 @@ class _Bar:
         self.done = 0
 
     def close(self) -> None:
-        """Nothing to release."""
+        """There is nothing to release."""
 
 
 def fetch(name: str, progress: Progress = silent) -> None:
+    """Download a named dataset into the data folder, unless it is there already."""
     if name not in catalog.DATASETS:
         raise unknown("dataset", name, catalog.DATASETS)
     if is_present(name):
@@ -51,11 +52,12 @@ def fetch(name: str, progress: Progress = silent) -> None:
         data_folder().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=data_folder(), prefix=f".{name}-") as scratch:
             file = pooch.retrieve(archive.url, f"md5:{archive.md5}", "archive", scratch, downloader=downloader)
-            _unpack(Path(file), Path(scratch, "unpacked"))
-            if folder_of(name).exists():  # holds only clutter, or is_present would have said so
-                shutil.copytree(Path(scratch, "unpacked"), folder_of(name), dirs_exist_ok=True)
+            unpacked = Path(scratch, "unpacked")
+            _unpack(Path(file), unpacked)
+            if folder_of(name).exists():  # it holds only clutter, or is_present would have said so
+                shutil.copytree(unpacked, folder_of(name), dirs_exist_ok=True)
             else:
-                Path(scratch, "unpacked").rename(folder_of(name))
+                unpacked.rename(folder_of(name))
     except (OSError, ValueError, tarfile.TarError, zipfile.BadZipFile) as error:
         cause = "its checksum is wrong" if "hash of downloaded file" in str(error) else brief(error)[:160]
         raise UserError(
@@ -69,14 +71,22 @@ def _unpack(file: Path, folder: Path) -> None:
         with zipfile.ZipFile(file) as zipped:
             zipped.extractall(folder)  # zipfile strips '..' and drive letters, and makes no links
     else:
-        with tarfile.open(file) as tarred:
-            # Plain files only, which is safe without the filters that Python gained in 3.11.4.
-            for member in tarred:
-                target = (folder / member.name).resolve()
-                if not target.is_relative_to(folder.resolve()):
-                    raise tarfile.TarError(f"{member.name} would lie outside the folder")
-                # STL-10's 100,000 unlabelled images are of no use here.
-                if member.isfile() and "unlabeled" not in member.name and (content := tarred.extractfile(member)):
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    with target.open("wb") as copy:
-                        shutil.copyfileobj(content, copy)
+        _unpack_tar(file, folder)
+
+
+def _unpack_tar(file: Path, folder: Path) -> None:
+    """Write out the plain files alone, which is safe without the filters that Python gained in 3.11.4."""
+    with tarfile.open(file) as archive:
+        for member in archive:
+            target = (folder / member.name).resolve()
+            if not target.is_relative_to(folder.resolve()):
+                raise tarfile.TarError(f"{member.name} would lie outside the folder")
+            # STL-10's 100,000 unlabelled images are of no use here.
+            if not member.isfile() or "unlabeled" in member.name:
+                continue
+            content = archive.extractfile(member)
+            if content is None:
+                continue
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with target.open("wb") as copy:
+                shutil.copyfileobj(content, copy)

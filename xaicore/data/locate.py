@@ -8,14 +8,15 @@ from xaicore import catalog
 from xaicore.config import cache_folder
 from xaicore.data.folders import files_below, list_folder
 from xaicore.data.masks import attach_masks
-from xaicore.data.source import Source
+from xaicore.data.source import Source, own_name
 from xaicore.data.table import list_table
 from xaicore.errors import UserError, unknown
 from xaicore.identity.names import composed
 
 
 def data_folder() -> Path:
-    return Path(os.environ.get("XAIBENCH_DATA") or cache_folder() / "data").expanduser().absolute()
+    folder = os.environ.get("XAIBENCH_DATA") or cache_folder() / "data"
+    return Path(folder).expanduser().absolute()
 
 
 def folder_of(name: str) -> Path:
@@ -23,8 +24,10 @@ def folder_of(name: str) -> Path:
 
 
 def is_present(name: str) -> bool:
+    if catalog.is_generated(name):
+        return True
     folder = folder_of(name)
-    return not catalog.DATASETS[name].folder or (folder.is_dir() and any(files_below(folder)))
+    return folder.is_dir() and any(files_below(folder))
 
 
 def how_to_get(name: str) -> str:
@@ -43,17 +46,28 @@ def check_name(data: str) -> None:
 
 
 def list_source(data: str, masks: str | None = None) -> Source:
+    """List a named dataset, a folder or a CSV file. ``masks`` takes the place of masks that lie among the images."""
     check_name(data)
-    found = None
     if data in catalog.DATASETS:
-        if not is_present(data):
-            raise UserError(how_to_get(data))
-        reader = import_module(f"xaicore.data.named.{catalog.DATASETS[data].reader}")
-        source: Source = reader.source(data, folder_of(data))
+        source = _list_named(data)
+        masks_folder = None
     else:
-        path = Path(data).expanduser().resolve()
-        name = composed(path.name if path.is_dir() else path.stem)
-        name += " (own)" * (name in catalog.DATASETS)  # a named dataset's rules must not apply to it
-        source, found = list_folder(path, name) if path.is_dir() else (list_table(path, name), None)
-    folder = Path(masks).expanduser() if masks else found
-    return attach_masks(source, folder) if folder else source
+        source, masks_folder = _list_own(Path(data).expanduser().resolve())
+    if masks:
+        masks_folder = Path(masks).expanduser()
+    if masks_folder is None:
+        return source
+    return attach_masks(source, masks_folder)
+
+
+def _list_named(name: str) -> Source:
+    if not is_present(name):
+        raise UserError(how_to_get(name))
+    reader = import_module(f"xaicore.data.named.{catalog.DATASETS[name].reader}")
+    return reader.source(name, folder_of(name))
+
+
+def _list_own(path: Path) -> tuple[Source, Path | None]:
+    if path.is_dir():
+        return list_folder(path, own_name(composed(path.name)))
+    return list_table(path, own_name(composed(path.stem))), None

@@ -15,6 +15,7 @@ from xaicore.identity.names import composed
 
 
 def read_mask(path: Path, shape: tuple[int, int]) -> np.ndarray:
+    """Read a mask as H×W bool, and check that it has its image's height and width."""
     values = read_labels(path)
     if values.shape != shape:
         raise UserError(
@@ -25,10 +26,12 @@ def read_mask(path: Path, shape: tuple[int, int]) -> np.ndarray:
 
 
 def draw_box(box: tuple[float, ...], name: str, shape: tuple[int, int]) -> np.ndarray:
+    """Turn (xmin, ymin, xmax, ymax) in pixels into an H×W bool mask."""
     left, top, right, bottom = (max(0, round(value)) for value in box)
     mask = np.zeros(shape, bool)
     mask[top:bottom, left:right] = True
-    if max(box) <= 1 or not mask.any():
+    given_as_shares = max(box) <= 1
+    if given_as_shares or not mask.any():
         raise UserError(f"The box of {name} is empty. Give xmin, ymin, xmax and ymax in the image's pixels.")
     return mask
 
@@ -37,37 +40,56 @@ def with_mask(item: Item, path: Path) -> Item:
     return replace(item, region=partial(read_mask, path), region_stamp=stamp(path))
 
 
-def _parts(name: str) -> tuple[str, ...]:
-    path = PurePosixPath(composed(name).casefold())
-    return (*path.parent.parts, path.stem.removesuffix("_mask"))
-
-
 def attach_masks(source: Source, folder: Path) -> Source:
     """Match each image to the mask whose path ends most like its own, whatever the extension."""
     if not folder.is_dir():
         raise UserError(f"The masks folder {folder} does not exist.")
-    endings: dict[tuple[str, ...], list[tuple[Path, int]]] = defaultdict(list)
-    for path in filter(is_image, files_below(folder)):
-        parts = _parts(path.relative_to(folder).as_posix())
-        for start in range(len(parts)):
-            endings[parts[start:]].append((path, len(parts)))
+    index = _MaskIndex(folder)
     items = []
     owners: dict[Path, str] = {}
     for item in source.items:
-        parts = _parts(item.name)
-        # One path must end with the other: dog/1.png is no mask for cat/1.png.
-        found = [path for path, _ in endings.get(parts, [])]
-        for start in range(1, len(parts)):
-            ending = parts[start:]
-            found = found or [path for path, length in endings.get(ending, []) if length == len(ending)]
-        if len(found) > 1:
-            raise UserError(f"Both {found[0]} and {found[1]} could be the mask of {item.name}. Remove one.")
-        if found and owners.setdefault(found[0], item.name) != item.name:
+        matches = index.matches(item.name)
+        if not matches:
+            items.append(item)
+            continue
+        if len(matches) > 1:
+            raise UserError(f"Both {matches[0]} and {matches[1]} could be the mask of {item.name}. Remove one.")
+        mask = matches[0]
+        owner = owners.setdefault(mask, item.name)
+        if owner != item.name:
             raise UserError(
-                f"{found[0]} could be the mask of {owners[found[0]]} or of {item.name}. "
-                "Give the masks the same folders as the images."
+                f"{mask} could be the mask of {owner} or of {item.name}. Give the masks the same folders as the images."
             )
-        items.append(with_mask(item, found[0]) if found else item)
+        items.append(with_mask(item, mask))
     if not owners:
         raise UserError(f"No mask in {folder} is named like an image. Use the images' folders and names.")
     return replace(source, items=items, region="masks")
+
+
+class _MaskIndex:
+    """Finds masks by path. One path must end with the whole of the other: dog/1.png is no mask for cat/1.png."""
+
+    def __init__(self, folder: Path) -> None:
+        self._by_whole_path: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+        self._by_ending: dict[tuple[str, ...], list[Path]] = defaultdict(list)
+        for path in filter(is_image, files_below(folder)):
+            parts = _parts(path.relative_to(folder).as_posix())
+            self._by_whole_path[parts].append(path)
+            for start in range(len(parts)):
+                self._by_ending[parts[start:]].append(path)
+
+    def matches(self, image_name: str) -> list[Path]:
+        """Return the masks whose path ends with the image's, or else those whose path is its longest ending."""
+        parts = _parts(image_name)
+        if parts in self._by_ending:
+            return self._by_ending[parts]
+        for start in range(1, len(parts)):
+            if parts[start:] in self._by_whole_path:
+                return self._by_whole_path[parts[start:]]
+        return []
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    """Split a path into folders and a name, in lower case, and without the extension or a closing ``_mask``."""
+    path = PurePosixPath(composed(name).casefold())
+    return (*path.parent.parts, path.stem.removesuffix("_mask"))

@@ -8,6 +8,13 @@ WIDTH = 1 / 16
 
 
 def smoothed(values: np.ndarray) -> np.ndarray:
-    """Mirrored at the edges, so the sum is kept. By cosine transform, whose time does not grow with the width."""
-    down, across = (np.exp(-0.5 * (np.pi * WIDTH * np.arange(side)) ** 2) for side in values.shape)
-    return fft.idctn(fft.dctn(values.astype(np.float64)) * np.outer(down, across))
+    """Blur an H×W map with a Gaussian. The map is mirrored at its edges, so its sum is kept."""
+    # The time of a cosine transform, unlike that of a convolution, does not grow with the Gaussian's width.
+    height, width = values.shape
+    gains = np.outer(_gains(height), _gains(width))
+    return fft.idctn(fft.dctn(values.astype(np.float64)) * gains)
+
+
+def _gains(side: int) -> np.ndarray:
+    """Return the factor by which the Gaussian scales each frequency along one side."""
+    return np.exp(-0.5 * (np.pi * WIDTH * np.arange(side)) ** 2)

@@ -7,36 +7,43 @@ from pathlib import Path
 
 import numpy as np
 
+from xaicore import catalog
 from xaicore.data.images import read_image
 from xaicore.data.raster import Raster
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """One image, which is decoded only when ``load`` is called."""
+
     name: str
     label: str
     load: Callable[[], Raster]
     stamp: str
-    """Changes when the image may have, so that a survey of unchanged files can be reused. Empty if none tells."""
+    """It changes whenever the image may have, so that a survey can be reused. It is empty if nothing tells."""
     split: str | None = None
     """``train``, ``val`` or ``test``, where the dataset says."""
     region: Callable[[tuple[int, int]], np.ndarray] | None = None
-    """From the image's height and width to its region of interest."""
+    """Given the image's height and width, it returns the region of interest as an H×W bool mask."""
     region_stamp: str = ""
 
 
 @dataclass(frozen=True)
 class Source:
+    """A dataset's images, and what its reader knows about them."""
+
     name: str
     items: list[Item]
     left_out: list[tuple[str, str]] = field(default_factory=list)
-    """(file, why)."""
+    """Each file that is not used, with the reason."""
     region: str = "otsu"
+    """Where regions of interest come from: ``otsu``, ``masks`` or ``boxes``."""
     radar: bool = False
     chips: bool = False
     """Targets are centred and the image's size gives the class away, so the centre is cropped."""
     band_names: tuple[str, ...] = ()
     shown: tuple[int, ...] = ()
+    """The bands to show as red, green and blue."""
     sensor: bool = False
     """Its values are kept as they are, whatever they look like."""
     outputs: tuple[str, ...] = ()
@@ -46,10 +53,20 @@ class Source:
 
 
 def stamp(path: Path) -> str:
+    """Return a text that changes when the file does, or the mask that GDAL keeps beside a TIFF file."""
     status = path.stat()
-    masked = path.suffix.lower() in (".tif", ".tiff") and (beside := Path(f"{path}.msk")).exists()
-    return f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}" + (stamp(beside) if masked else "")
+    text = f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    if path.suffix.lower() in (".tif", ".tiff"):
+        mask = Path(f"{path}.msk")
+        if mask.exists():
+            text += stamp(mask)
+    return text
 
 
 def file_item(path: Path, name: str, label: str, split: str | None = None) -> Item:
-    return Item(name, label, partial(read_image, path), stamp(path), split)
+    return Item(name=name, label=label, load=partial(read_image, path), stamp=stamp(path), split=split)
+
+
+def own_name(name: str) -> str:
+    """Mark someone's own data if it is called like a named dataset, whose rules must not apply to it."""
+    return f"{name} (own)" if name in catalog.DATASETS else name

@@ -1,4 +1,4 @@
-"""One look at every image of a dataset: damage, bands, sizes and duplicates. Nothing is kept in memory."""
+"""One pass over a dataset's images, for damage, bands, sizes and duplicates. No image is kept in memory."""
 
 import json
 import os
@@ -21,10 +21,15 @@ from xaicore.identity.seeds import identity
 from xaicore.progress import Progress
 
 T = TypeVar("T")
-_AHEAD = 8
+_MOST_THREADS = 4
+_MOST_WAITING = 8
+_MOST_PROBLEMS = 10
+"""A survey stops once it has found so many files that cannot be read."""
 
 
 class Facts(NamedTuple):
+    """What the survey found out about one image. ``Raster`` explains most of the fields."""
+
     digest: str
     height: int
     width: int
@@ -33,31 +38,42 @@ class Facts(NamedTuple):
     white: float
     radar: bool
     region: str
+    """A digest of its region of interest, or an empty text if it has none."""
     covered: bool
     """Its region is the whole image."""
 
 
 def each(function: Callable[[Item], T], items: Sequence[Item]) -> Iterator[T]:
     """Apply ``function`` on a few threads, in order, with a bounded number of results waiting."""
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
         waiting: deque[Future[T]] = deque()
         for item in items:
             waiting.append(pool.submit(function, item))
-            if len(waiting) > _AHEAD:
+            if len(waiting) > _MOST_WAITING:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
 
 
 def _inspect(item: Item) -> Facts | str:
+    """Return an image's facts, or the message on why it cannot be read."""
     try:
         raster = item.load()
         height, width, bands = raster.values.shape
         region = item.region((height, width)) if item.region else None
     except UserError as error:
         return str(error)
-    marked = ("", False) if region is None else (_region_digest(region), bool(region.all()))
-    return Facts(raster.digest(), height, width, bands, raster.kind, raster.white, raster.radar, *marked)
+    return Facts(
+        digest=raster.digest(),
+        height=height,
+        width=width,
+        bands=bands,
+        kind=raster.kind,
+        white=raster.white,
+        radar=raster.radar,
+        region="" if region is None else _region_digest(region),
+        covered=region is not None and bool(region.all()),
+    )
 
 
 def _region_digest(region: np.ndarray) -> str:
@@ -65,6 +81,7 @@ def _region_digest(region: np.ndarray) -> str:
 
 
 def _unchanged(name: str, read: Callable[..., T], digest: Callable[[T], str], expected: str, *arguments: object) -> T:
+    """Call ``read`` with the arguments, and refuse its result unless that has the expected digest."""
     advice = "Nothing was stored from it. Run again once the files are at rest."
     try:
         found = read(*arguments)
@@ -76,31 +93,39 @@ def _unchanged(name: str, read: Callable[..., T], digest: Callable[[T], str], ex
 
 
 def pinned(item: Item, facts: Facts) -> Item:
-    """One that only ever gives the pixels and the region that were surveyed, which a study's id stands for."""
-    region = item.region and partial(_unchanged, f"The mask of {item.name}", item.region, _region_digest, facts.region)
-    return replace(item, load=partial(_unchanged, item.name, item.load, Raster.digest, facts.digest), region=region)
+    """Return an item that gives only the pixels and the region that were surveyed, which a study's id stands for."""
+    load = partial(_unchanged, item.name, item.load, Raster.digest, facts.digest)
+    region = None
+    if item.region:
+        region = partial(_unchanged, f"The mask of {item.name}", item.region, _region_digest, facts.region)
+    return replace(item, load=load, region=region)
 
 
 def survey(source: Source, progress: Progress) -> list[Facts]:
-    """Facts for each item. Remembered in the cache folder for as long as no file changes."""
-    key = identity(version("xaibench"), [(item.stamp, item.region_stamp) for item in source.items])
-    memo = cache_folder() / "surveys" / f"{key}.json"
+    """Return the facts of each item. They are remembered in the cache folder for as long as no file changes."""
+    stamps = [(item.stamp, item.region_stamp) for item in source.items]
+    cache_file = cache_folder() / "surveys" / f"{identity(version('xaibench'), stamps)}.json"
     with suppress(OSError, ValueError, TypeError):
-        return [Facts(*row) for row in json.loads(memo.read_text())]
-    facts, problems = [], []
-    for done, found in enumerate(each(_inspect, source.items), 1):
-        if isinstance(found, str):
-            problems.append(found)
+        return [Facts(*row) for row in json.loads(cache_file.read_text())]
+    facts = _inspect_all(source, progress)
+    if source.items[0].stamp:  # without stamps, a change would go unnoticed
+        with suppress(OSError):
+            cache_file.parent.mkdir(parents=True, exist_ok=True)
+            cache_file.write_text(json.dumps(facts))
+    return facts
+
+
+def _inspect_all(source: Source, progress: Progress) -> list[Facts]:
+    facts = []
+    problems = []
+    for done, outcome in enumerate(each(_inspect, source.items), 1):
+        if isinstance(outcome, str):
+            problems.append(outcome)
         else:
-            facts.append(found)
-        if len(problems) == 10:
+            facts.append(outcome)
+        if len(problems) == _MOST_PROBLEMS:
             break
         progress(f"Checking the images of {source.name}", done, len(source.items))
     if problems:
         raise UserError("\n".join([*problems, "Replace or remove what is named above, and run again."]))
-    if not source.items[0].stamp:
-        return facts
-    with suppress(OSError):
-        memo.parent.mkdir(parents=True, exist_ok=True)
-        memo.write_text(json.dumps(facts))
     return facts

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -21,6 +22,9 @@ _HEADERS = {
     **dict.fromkeys(("mask", "maskpath"), "mask"),
     **{name: name for name in ("split", *_BOX)},
 }
+"""The column that each header stands for, once it is in lower case and has only its letters and digits."""
+_SEPARATORS = ",;\t|"
+_LARGEST_COORDINATE = 1e6
 
 
 def list_table(path: Path, name: str) -> Source:
@@ -28,58 +32,95 @@ def list_table(path: Path, name: str) -> Source:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    finder = _Finder(path.parent)
-    items: dict[str, Item] = {}
-    spelling: dict[str, str] = {}
-    left_out, regions = [], set()
-    for line, row in _rows(text, path):
-        where = f"{path.name}, line {line}"
-        if not row.get("path") or not row.get("label"):
-            raise UserError(f"{where}: the path or the label is empty.")
-        split = SPLITS.get(row.get("split", "").lower())
-        if row.get("split") and split is None:
-            raise UserError(f"{where}: the split is '{row['split']}'. Use train, val or test.")
-        file = finder.find(row["path"], where)
-        label = spelling.setdefault(composed(row["label"]).casefold(), composed(row["label"]))
-        item = file_item(file, str(file), label, split)
-        if row.get("mask"):
-            item = with_mask(item, finder.find(row["mask"], where))
-            regions.add("masks")
-        elif any(row.get(key) for key in _BOX):
-            box = _box(row, where)
-            item = replace(item, region=partial(draw_box, box, row["path"]), region_stamp=str(box))
-            regions.add("boxes")
-        earlier = items.setdefault(item.name, item)
-        if earlier is not item:
-            if (earlier.label, earlier.region_stamp) != (item.label, item.region_stamp):
-                raise UserError(f"{where}: {row['path']} was listed before with another label or region.")
-            items[item.name] = item if split == "test" else earlier
-            left_out.append((row["path"], "listed twice"))
-    if not items:
+    rows = _rows(text, path)
+    if not rows:
         raise UserError(f"{path} lists no images.")
-    # Names go into results files, so they say nothing of where the images lie on this machine.
-    root = os.path.commonpath([Path(file).parent for file in items])
-    named = [replace(i, name=composed(Path(i.name).relative_to(root).as_posix())) for i in items.values()]
-    return Source(name, named, left_out, region=max(regions, default="otsu"))
+
+    finder = _Finder(path.parent)
+    by_file: dict[str, Item] = {}
+    first_spelling: dict[str, str] = {}  # Cat and cat are one class
+    left_out = []
+    for line, row in rows:
+        where = f"{path.name}, line {line}"
+        item = _item(row, where, finder)
+        item = replace(item, label=first_spelling.setdefault(item.label.casefold(), item.label))
+        earlier = by_file.get(item.name)
+        if earlier is not None:
+            if earlier.label != item.label or earlier.region_stamp != item.region_stamp:
+                raise UserError(f"{where}: {row['path']} was listed before with another label or region.")
+            left_out.append((row["path"], "listed twice"))
+        if earlier is None or item.split == "test":
+            by_file[item.name] = item
+    items = _with_relative_names(list(by_file.values()))
+    return Source(name, items, left_out=left_out, region=_kind_of_region([row for _, row in rows]))
+
+
+def _item(row: dict[str, str], where: str, finder: "_Finder") -> Item:
+    """Read one row. The item is named by its file's full path."""
+    if not row.get("path") or not row.get("label"):
+        raise UserError(f"{where}: the path or the label is empty.")
+    split = SPLITS.get(row.get("split", "").lower())
+    if row.get("split") and split is None:
+        raise UserError(f"{where}: the split is '{row['split']}'. Use train, val or test.")
+    file = finder.find(row["path"], where)
+    item = file_item(file, str(file), composed(row["label"]), split)
+    if row.get("mask"):
+        return with_mask(item, finder.find(row["mask"], where))
+    if _has_box(row):
+        box = _box(row, where)
+        return replace(item, region=partial(draw_box, box, row["path"]), region_stamp=str(box))
+    return item
+
+
+def _has_box(row: dict[str, str]) -> bool:
+    return any(row.get(key) for key in _BOX)
+
+
+def _kind_of_region(rows: list[dict[str, str]]) -> str:
+    if any(row.get("mask") for row in rows):
+        return "masks"
+    if any(_has_box(row) for row in rows):
+        return "boxes"
+    return "otsu"
+
+
+def _with_relative_names(items: list[Item]) -> list[Item]:
+    """Cut off the folders that all names share. Names go into results files, so they must not say where images lie."""
+    root = os.path.commonpath([Path(item.name).parent for item in items])
+    renamed = []
+    for item in items:
+        relative = Path(item.name).relative_to(root).as_posix()
+        renamed.append(replace(item, name=composed(relative)))
+    return renamed
 
 
 def _rows(text: str, path: Path) -> list[tuple[int, dict[str, str]]]:
-    """Non-empty rows below the first one that, split at some separator, names a path and a label."""
-    for separator in ",;\t|":
+    """Return the line number and the cells of each row below the header that is not empty.
+
+    The header is the first row that, split at some separator, names a path and a label.
+    """
+    for separator in _SEPARATORS:
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         try:
             for cells in reader:
-                columns = [_HEADERS.get("".join(filter(str.isalnum, cell.lower())), "") for cell in cells]
-                if {"path", "label"} <= set(columns):
+                columns = [_column(cell) for cell in cells]
+                if "path" in columns and "label" in columns:
                     return _body(reader, columns, path)
         except csv.Error as error:
             raise UserError(f"{path.name}, line {reader.line_num}: {error}.") from error
     raise UserError(f"{path} needs a header row with the columns 'path' and 'label'.")
 
 
+def _column(header: str) -> str:
+    """Return the column that a header stands for, or an empty text if it is of no use here."""
+    letters_and_digits = "".join(filter(str.isalnum, header.lower()))
+    return _HEADERS.get(letters_and_digits, "")
+
+
 def _body(reader: Any, columns: list[str], path: Path) -> list[tuple[int, dict[str, str]]]:
-    if twice := next((name for name in columns if name and columns.count(name) > 1), None):
-        raise UserError(f"{path.name} has two columns that could be the {twice}. Rename or remove one.")
+    for column in columns:
+        if column and columns.count(column) > 1:
+            raise UserError(f"{path.name} has two columns that could be the {column}. Rename or remove one.")
     rows = []
     for cells in reader:
         cells = [cell.strip() for cell in cells]
@@ -91,12 +132,10 @@ def _body(reader: Any, columns: list[str], path: Path) -> list[tuple[int, dict[s
 
 
 def _box(row: dict[str, str], where: str) -> tuple[float, ...]:
-    try:
-        box = tuple(float(row[key].replace(",", ".")) for key in _BOX)
-        if all(abs(value) < 1e6 for value in box):
+    with suppress(KeyError, ValueError):
+        box = tuple(float(row[key].replace(",", ".")) for key in _BOX)  # with a decimal point or comma
+        if all(abs(value) < _LARGEST_COORDINATE for value in box):  # this also refuses NaN and infinity
             return box
-    except (KeyError, ValueError):
-        pass
     raise UserError(f"{where}: a box needs a number in each of {', '.join(_BOX)}.")
 
 
@@ -109,23 +148,32 @@ class _Finder:
 
     @staticmethod
     def _list(folder: Path) -> dict[str, Path]:
-        return {composed(path.name).casefold(): path for path in folder.iterdir()} if folder.is_dir() else {}
+        if not folder.is_dir():
+            return {}
+        return {composed(path.name).casefold(): path for path in folder.iterdir()}
 
     def _follow(self, parts: list[str]) -> Path | None:
         path = self._base
         for part in parts:
             exact = path / part
-            path = exact if exact.exists() else self._listing(path).get(composed(part).casefold(), exact)
+            if exact.exists():
+                path = exact
+            else:
+                by_folded_name = self._listing(path)
+                path = by_folded_name.get(composed(part).casefold(), exact)
         return Path(os.path.normpath(path)) if path.is_file() else None
 
     def find(self, written: str, where: str) -> Path:
         text = on_disk(written.replace("\\", "/"))
-        if (direct := self._base / text).is_file():
+        direct = self._base / text
+        if direct.is_file():
             return Path(os.path.normpath(direct))
         parts = text.split("/")
         # A full path from another machine counts by the longest ending that lies beside the CSV file.
-        foreign = text.startswith("/") or text[1:2] == ":"
-        for start in range(len(parts) if foreign else 1):
-            if found := self._follow(parts[start:]):
+        is_full_path = text.startswith("/") or text[1:2] == ":"
+        starts = range(len(parts)) if is_full_path else [0]
+        for start in starts:
+            found = self._follow(parts[start:])
+            if found:
                 return found
         raise UserError(f"{where}: there is no file {written}. Paths start from the CSV file's folder.")

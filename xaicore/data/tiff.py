@@ -19,14 +19,18 @@ from rasterio.errors import NodataShadowWarning, NotGeoreferencedWarning
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from xaicore.data.raster import Raster, check_size, thinning, upright, with_alpha, with_gaps
+from xaicore.data.tiff_bands import alpha_bands, band_axis
 from xaicore.errors import UserError
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_ORIENTATION, _SAMPLE_FORMAT, _GDAL_NODATA = 274, 339, 42113
-_ON_A_MAP = {33550, 33922, 34264, 34735}  # GeoTIFF's tags
+_ORIENTATION_TAG = 274
+_SAMPLE_FORMAT_TAG = 339
+_GDAL_NODATA_TAG = 42113
+_GEOTIFF_TAGS = (33550, 33922, 34264, 34735)
 _GDAL_CODECS = "NONE CCITTRLE CCITTFAX3 CCITTFAX4 LZW JPEG ADOBE_DEFLATE DEFLATE PACKBITS LERC LZMA ZSTD WEBP"
 _BY_GDAL = {COMPRESSION[name] for name in _GDAL_CODECS.split()}
-_MULTISPECTRAL = 16  # bands, at most
+_GDAL_CACHE_BYTES = 64 << 20
+_LAB = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB)
 
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # our message on a damaged file is the only one
 for category in (NotGeoreferencedWarning, NodataShadowWarning):  # a picture is on no map, and alpha is read apart
@@ -38,7 +42,7 @@ class Contents:
     values: np.ndarray
     """H×W×C as stored, but upright, and without the alpha."""
     missing: np.ndarray
-    """Bool, to be broadcast against ``values``: marked as having no data."""
+    """It is true where the file marks a value as having no data, and is to be broadcast against ``values``."""
     alpha: np.ndarray | None
     """H×W×1."""
     photometric: int
@@ -46,154 +50,182 @@ class Contents:
     palette: np.ndarray | None
     """Each index's red, green and blue as uint8."""
     premultiplied: bool
+    """The colours have been multiplied by the alpha already."""
     on_a_map: bool
+    """It is georeferenced, as a GeoTIFF."""
     from_array: bool
-    """Written by tifffile or GDAL from bare numbers, so its colour tags may be their defaults."""
+    """It was written by tifffile or GDAL from bare numbers, so its colour tags may be their defaults."""
     sides: tuple[int, ...]
+    """The file's own height and width, if ``values`` were scaled down from them."""
+
+
+def read(file: BinaryIO, sidecar: bytes | None = None, thin: bool = False) -> Raster:
+    """Decode a TIFF file as an image. In a GeoTIFF, what is transparent has no data, even in a picture."""
+    stored = contents(file, sidecar, thin)
+    values, white = _colours(stored)
+    missing = stored.missing
+    if stored.alpha is not None and stored.on_a_map:
+        missing = missing | (stored.alpha == 0)
+    elif stored.alpha is not None:
+        values = with_alpha(values, stored.alpha, white, stored.premultiplied)
+    return Raster(with_gaps(values, missing), white, sides=stored.sides)
 
 
 def contents(file: BinaryIO, sidecar: bytes | None = None, thin: bool = False) -> Contents:
-    """``sidecar`` is the mask that GDAL keeps beside a file."""
+    """Decode a file's values without interpreting their colours.
+
+    ``sidecar`` is the mask that GDAL keeps beside a file. ``thin`` scales a very large image down.
+    """
     with tifffile.TiffFile(file) as tiff:
         series = tiff.series[0]  # overviews and masks are further levels or series
         page = series.keyframe
-        axis = _band_axis(series.shape, series.axes)
+        axis = band_axis(series.shape, series.axes)
         height, width = (side for index, side in enumerate(series.shape) if index != axis)
         bands = math.prod(series.shape) // max(1, height * width)
         check_size(height, width, bands)
         if series.dtype.kind == "c":
             raise UserError("it holds complex numbers. Save magnitude and phase as two bands")
-        if page.photometric in (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.ITULAB):
+        if page.photometric in _LAB:
             raise UserError("its colours are in Lab. Save it as RGB")
-        orientation = int(page.tags.valueof(_ORIENTATION, 1))
+        orientation = int(page.tags.valueof(_ORIENTATION_TAG, 1))
         step = thinning(height, width, bands) if thin and not sidecar else 1
-        # GDAL would turn CMYK into RGB and drop its alpha, but only at 8 bits.
-        plain = page.compression in _BY_GDAL and page.photometric != PHOTOMETRIC.SEPARATED
-        if plain and page.index == 0 and bands == page.samplesperpixel:
+        if _suits_gdal(page, bands):
             values, missing = _by_gdal(file, orientation, step)
         else:
-            values, missing = series.asarray(), np.zeros((height, width, 1), bool)
-            values = values[..., None] if axis is None else np.moveaxis(values, axis, -1)
-            values, missing = (
-                np.ascontiguousarray(array[::step, ::step]) if step > 1 else array for array in (values, missing)
-            )
-        on_a_map = any(code in page.tags for code in _ON_A_MAP)
-        from_array = _SAMPLE_FORMAT in page.tags or page.software.startswith("tifffile")
-        nodata, colours = page.tags.valueof(_GDAL_NODATA), page.colormap
+            values, missing = _by_tifffile(series, axis, step)
+        on_a_map = any(tag in page.tags for tag in _GEOTIFF_TAGS)
+        from_array = _SAMPLE_FORMAT_TAG in page.tags or page.software.startswith("tifffile")
+        nodata = page.tags.valueof(_GDAL_NODATA_TAG)
+        colormap = page.colormap
+
+    if values.dtype == bool:
+        values = values.astype(np.uint8)
     if sidecar:
-        missing = missing | (contents(io.BytesIO(sidecar)).values[..., :1] == 0)
-    values = values.astype(np.uint8) if values.dtype == bool else values
+        mask = contents(io.BytesIO(sidecar)).values[..., :1]
+        missing = missing | (mask == 0)
     missing = missing | _marked(values, nodata)  # beside a mask or alpha, GDAL passes over the no-data value
-    values, missing = (upright(array, orientation) for array in (values, missing))
-    tagged = _alpha_bands(values, page, on_a_map, from_array)
-    alpha = values[..., tagged[:1]] if tagged else None
-    if tagged:
-        values, missing = (np.delete(a, tagged, axis=2) if a.shape[2] > 1 else a for a in (values, missing))
-    if (values.dtype, values.shape[2]) == (np.uint8, 3):  # in a picture, one band at 0 or 255 is an ordinary colour
-        missing = np.all(missing, axis=2)[..., None]
+    values = upright(values, orientation)
+    missing = upright(missing, orientation)
+
+    alpha = None
+    alphas = alpha_bands(values, page, on_a_map, from_array)
+    if alphas:
+        alpha = values[..., alphas[:1]]
+        values = _without_bands(values, alphas)
+        missing = _without_bands(missing, alphas)
+    if values.dtype == np.uint8 and values.shape[2] == 3:  # in a picture, one band at 0 or 255 is an ordinary colour
+        missing = np.all(missing, axis=2, keepdims=True)
     palette = None
-    if colours is not None and values.shape[2] == 1:
-        palette = (colours >> 8 if colours.max() > 255 else colours).T.astype(np.uint8)
-    premultiplied = EXTRASAMPLE.ASSOCALPHA in page.extrasamples
-    facts = (
-        page.photometric,
-        page.bitspersample,
-        palette,
-        premultiplied,
-        on_a_map,
-        from_array,
-        (height, width) * (step > 1),
+    if colormap is not None and values.shape[2] == 1:
+        palette = _palette(colormap)
+    return Contents(
+        values=values,
+        missing=missing,
+        alpha=alpha,
+        photometric=page.photometric,
+        bits=page.bitspersample,
+        palette=palette,
+        premultiplied=EXTRASAMPLE.ASSOCALPHA in page.extrasamples,
+        on_a_map=on_a_map,
+        from_array=from_array,
+        sides=(height, width) if step > 1 else (),
     )
-    return Contents(values, missing, alpha, *facts)
+
+
+def _suits_gdal(page: Any, bands: int) -> bool:
+    is_cmyk = page.photometric == PHOTOMETRIC.SEPARATED  # GDAL would make it RGB and drop its alpha, but only at 8 bits
+    is_first_page_alone = page.index == 0 and bands == page.samplesperpixel
+    return page.compression in _BY_GDAL and is_first_page_alone and not is_cmyk
 
 
 def _by_gdal(file: BinaryIO, orientation: int, step: int) -> tuple[np.ndarray, np.ndarray]:
-    """The values as stored, and what GDAL takes for having no data, apart from alpha."""
+    """Return the H×W×C values as stored, and where GDAL finds no data, apart from alpha."""
     file.seek(0)
     copy = io.BytesIO(file.read())
     if orientation != 1:  # GDAL applies it to some kinds of colour, and not to others
         with tifffile.TiffFile(copy) as tiff:
-            tiff.pages.first.tags[_ORIENTATION].overwrite(1)
-    # Other drivers than this one can name further files and hosts.
-    with Env(GDAL_CACHEMAX=64 << 20), MemoryFile(copy.getvalue()) as memory, memory.open(driver="GTiff") as image:
-        shape = [-(-side // step) for side in image.shape]
-        flags = set(image.mask_flag_enums[0])
-        if flags & {MaskFlags.all_valid, MaskFlags.alpha}:
-            hidden = np.zeros((1, *shape), bool)
-        else:
-            hidden = (
-                image.read_masks(
-                    bands := [1] if MaskFlags.per_dataset in flags else image.indexes, out_shape=(len(bands), *shape)
-                )
-                == 0
-            )
-        return np.moveaxis(image.read(out_shape=(image.count, *shape)), 0, 2), np.moveaxis(hidden, 0, 2)
+            tiff.pages.first.tags[_ORIENTATION_TAG].overwrite(1)
+    with (
+        Env(GDAL_CACHEMAX=_GDAL_CACHE_BYTES),
+        MemoryFile(copy.getvalue()) as memory,
+        memory.open(driver="GTiff") as image,  # other drivers can name further files and hosts
+    ):
+        shape = [math.ceil(side / step) for side in image.shape]
+        missing = _gdal_gaps(image, shape)
+        values = image.read(out_shape=(image.count, *shape))
+    return np.moveaxis(values, 0, 2), np.moveaxis(missing, 0, 2)
 
 
-def _band_axis(shape: tuple[int, ...], axes: str) -> int | None:
-    if len(shape) == 2:
-        return None
-    if len(shape) != 3:
-        raise UserError(f"it holds a stack of images (shape {shape}). Save one image a file")
-    if "Q" not in axes or 1 in shape:  # Q is tifffile's name for an axis that the file does not explain
-        return shape.index(1) if "Q" in axes else next(at for at, axis in enumerate(axes) if axis not in "YX")
-    first, middle, last = shape
-    if (first == middle) != (middle == last):  # the image is the square
-        return 2 if first == middle else 0
-    for axis, other in ((0, last), (2, first)):
-        if shape[axis] < min(middle, other) and shape[axis] <= max(_MULTISPECTRAL, min(middle, other) / 3):
-            return axis
-    raise UserError(
-        f"it holds a {first}×{middle}×{last} array, and does not say which axis is the bands. Save it as a GeoTIFF, "
-        "or with tifffile's metadata={'axes': 'YXC'}"
-    )
+def _gdal_gaps(image: Any, shape: list[int]) -> np.ndarray:
+    """Return where an open rasterio image has no data, as C×H×W, or as 1×H×W if all bands share one mask."""
+    flags = set(image.mask_flag_enums[0])
+    if MaskFlags.all_valid in flags or MaskFlags.alpha in flags:
+        return np.zeros((1, *shape), bool)
+    bands = [1] if MaskFlags.per_dataset in flags else image.indexes
+    return image.read_masks(bands, out_shape=(len(bands), *shape)) == 0
 
 
-def _alpha_bands(values: np.ndarray, page: Any, on_a_map: bool, from_array: bool) -> list[int]:
-    """Those tagged so. But unless told otherwise, GDAL and tifffile tag the last of four, near-infrared included."""
-    extras = enumerate(page.extrasamples, values.shape[2] - len(page.extrasamples))
-    tagged = [band for band, kind in extras if kind in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)]
-    if values.shape[2] != 4 or page.extrasamples != (EXTRASAMPLE.UNASSALPHA,) or not (on_a_map or from_array):
-        return tagged
-    last = values[..., 3]
-    if (top := last.max()) == 0:
-        return [] if values.any() else tagged
-    if last.min() == top:
-        return tagged if not on_a_map or top in (1, 255, 32767, 2**page.bitspersample - 1) else []
-    return tagged if (last == top).sum() >= (last > 0).sum() / 2 else []
+def _by_tifffile(series: Any, axis: int | None, step: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the H×W×C values as stored, and an H×W×1 mask in which nothing is missing."""
+    values = series.asarray()
+    values = values[..., None] if axis is None else np.moveaxis(values, axis, -1)
+    if step > 1:
+        values = np.ascontiguousarray(values[::step, ::step])
+    return values, np.zeros((*values.shape[:2], 1), bool)
 
 
 def _marked(values: np.ndarray, nodata: str | None) -> np.ndarray:
-    missing = ~np.isfinite(values) if values.dtype.kind == "f" else np.zeros((1, 1, 1), bool)
+    """Return where the values are not finite, or are the no-data value of the file's tag."""
+    is_float = values.dtype.kind == "f"
+    missing = ~np.isfinite(values) if is_float else np.zeros((1, 1, 1), bool)
     if nodata is None:
         return missing
+    number = float(nodata.replace(",", "."))
     with np.errstate(over="ignore"):
-        number = float(nodata.replace(",", "."))
-        return missing | (values == (values.dtype.type(number) if values.dtype.kind == "f" else number))
+        if is_float:  # the tag may have more digits than the values
+            number = values.dtype.type(number)
+        return missing | (values == number)
 
 
-def _colours(found: Contents) -> tuple[np.ndarray, float]:
-    values = found.values
-    if found.palette is not None:
-        return found.palette[values[..., 0]], 255
-    if found.bits in (1, 2, 4):
-        values = values * np.uint8(255 // (2**found.bits - 1))
-    white = 1.0 if values.dtype.kind == "f" else 255 if values.dtype == np.uint8 else 65535
-    if found.photometric == PHOTOMETRIC.MINISWHITE and not (found.bits == 1 and found.from_array):
+def _without_bands(array: np.ndarray, bands: list[int]) -> np.ndarray:
+    """Delete some bands. A lone band stays, since in a mask it stands for all of them."""
+    if array.shape[2] == 1:
+        return array
+    return np.delete(array, bands, axis=2)
+
+
+def _palette(colormap: np.ndarray) -> np.ndarray:
+    """Turn a 3×N colour map into N×3 uint8. The format asks for 16 bits, but some files hold 8."""
+    if colormap.max() > 255:
+        colormap = colormap >> 8
+    return colormap.T.astype(np.uint8)
+
+
+def _colours(stored: Contents) -> tuple[np.ndarray, float]:
+    """Undo any palette, depth under 8 bits, inverted grey or CMYK. Return the values, and the value of white."""
+    values = stored.values
+    if stored.palette is not None:
+        return stored.palette[values[..., 0]], 255
+    if stored.bits in (1, 2, 4):
+        values = values * np.uint8(255 // (2**stored.bits - 1))
+    white = _white(values.dtype)
+    is_bool_array = stored.bits == 1 and stored.from_array
+    if stored.photometric == PHOTOMETRIC.MINISWHITE and not is_bool_array:
         return (white - values).astype(values.dtype), white
-    if found.photometric == PHOTOMETRIC.SEPARATED and values.shape[2] >= 4:
-        light = white - values.astype(np.float32)
-        colour = light[..., :3] * light[..., 3:4] / white
-        return (colour if white == 1 else np.rint(colour)).astype(values.dtype), white
+    if stored.photometric == PHOTOMETRIC.SEPARATED and values.shape[2] >= 4:
+        return _from_cmyk(values, white), white
     return values, white
 
 
-def read(file: BinaryIO, sidecar: bytes | None = None, thin: bool = False) -> Raster:
-    """On a map, what is transparent has no data, even in a picture."""
-    found = contents(file, sidecar, thin)
-    (values, white), missing, alpha = _colours(found), found.missing, found.alpha
-    if alpha is not None and found.on_a_map:
-        missing = missing | (alpha == 0)
-    elif alpha is not None:
-        values = with_alpha(values, alpha, white, found.premultiplied)
-    return Raster(with_gaps(values, missing), white, sides=found.sides)
+def _white(dtype: np.dtype) -> float:
+    if dtype.kind == "f":
+        return 1.0
+    return 255 if dtype == np.uint8 else 65535
+
+
+def _from_cmyk(inks: np.ndarray, white: float) -> np.ndarray:
+    light = white - inks.astype(np.float32)
+    colours = light[..., :3] * light[..., 3:4] / white
+    if inks.dtype.kind != "f":
+        colours = np.rint(colours)
+    return colours.astype(inks.dtype)

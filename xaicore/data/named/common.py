@@ -16,10 +16,17 @@ def images_below(folder: Path) -> list[Path]:
 
 
 def by_parent_folder(paths: Iterable[Path]) -> list[Item]:
-    """Named ``class/stem``, so that an image keeps its name in any copy, at any depth, in any format."""
+    """Label images by the folder that they lie in.
+
+    They are named ``class/stem`` or ``split/class/stem``, so that an image keeps its name in any copy of the dataset,
+    at any depth and in any format.
+    """
     items: dict[str, Item] = {}
     for path in paths:
+        label = path.parent.name
         split = SPLITS.get(path.parent.parent.name.lower())
-        name = "/".join(filter(None, (split, path.parent.name, path.stem)))
-        items.setdefault(name, file_item(path, name, path.parent.name, split))
+        name = f"{label}/{path.stem}"
+        if split:
+            name = f"{split}/{name}"
+        items.setdefault(name, file_item(path, name, label, split))
     return list(items.values())

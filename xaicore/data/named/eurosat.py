@@ -21,8 +21,11 @@ _BANDS = (
     "B12 shortwave infrared 2",
     "B8A narrow near infrared",
 )
+_RED_GREEN_BLUE = (3, 2, 1)
 
 
 def source(name: str, folder: Path) -> Source:
     items = by_parent_folder(images_below(folder))
-    return Source(name, items, band_names=_BANDS, shown=(3, 2, 1)) if name == "eurosat" else Source(name, items)
+    if name == "eurosat":
+        return Source(name, items, band_names=_BANDS, shown=_RED_GREEN_BLUE)
+    return Source(name, items)

@@ -13,15 +13,85 @@ from xaicore.identity.seeds import generator
 CLASSES = ("cross", "ring", "square", "triangle")
 PER_CLASS = 250
 SIDE = 96
+_PARTLY_HIDDEN_SHARE = 0.3
+_TAG = np.s_[-21:-3, -21:-3]
+_TAG_CENTRE = np.s_[-17:-7, -17:-7]
+_TAG_RED = (0.9, 0.05, 0.05)
 
 
-def _depth(shape: str, rng: np.random.Generator, centre: np.ndarray, radius: float) -> np.ndarray:
-    """How far each pixel lies inside the shape, in pixels; negative outside."""
+def source(name: str, folder: Path) -> Source:
+    recipe = f"{stamp(Path(__file__))} {name}"  # the scenes change only when this file does
+    items = []
+    for label in CLASSES:
+        for index in range(PER_CLASS):
+            tagged = name.endswith("tagged") and is_tagged(label, index)
+            item = Item(
+                name=f"{label}/{index:03}",
+                label=label,
+                load=partial(_picture, label, index, tagged),
+                stamp=recipe,
+                region=partial(_mask, label, index, tagged),
+            )
+            items.append(item)
+    return Source(name, items, region="masks")
+
+
+def is_tagged(label: str, index: int) -> bool:
+    """Tell whether a scene carries the tag in the tagged dataset. Nine squares in ten do."""
+    return label == "square" and index % 10 > 0
+
+
+def scene(label: str, index: int, tagged: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Return the H×W×3 uint8 picture, and the exact H×W mask of what can be seen of its shape."""
+    # The order of the random draws decides the pixels, and with them the id of every study on this dataset.
+    rng = generator("planted", label, index)
+    ground_colour = rng.uniform(0.25, 0.55, 3)
+    image = np.broadcast_to(ground_colour, (SIDE, SIDE, 3)).copy()
+    image += _smooth_noise(rng, cells=4, bands=3, deviation=0.05)
+    image += _smooth_noise(rng, cells=24, bands=1, deviation=0.04)
+
+    def paint(shape: str, centre: np.ndarray, radius: float) -> np.ndarray:
+        """Paint a shape at a random angle in a random colour, and return the pixels that it covers."""
+        angle = rng.uniform(0, 2 * np.pi)
+        brightness = rng.choice([-0.6, 1], p=[0.3, 0.7]) * 0.33
+        tint = rng.uniform(-0.17, 0.17, 3)
+        colour = ground_colour + brightness + tint
+        cover = np.clip(_depth(shape, centre, radius, angle) + 0.5, 0, 1)
+        image[:] += cover[..., None] * (colour - image)
+        return cover > 0.5
+
+    distractors = rng.integers(2, 5)
+    for _ in range(distractors):
+        paint(shape=rng.choice(["blob", "bar"]), centre=rng.uniform(5, SIDE - 5, 2), radius=rng.uniform(6, 12))
+    centre = rng.uniform(18, SIDE - 18, 2)
+    radius = rng.uniform(12, 17)
+    mask = paint(label, centre, radius)
+    if rng.random() < _PARTLY_HIDDEN_SHARE:
+        bearing = rng.uniform(0, 2 * np.pi)
+        offset = 0.7 * radius * np.array([np.cos(bearing), np.sin(bearing)])
+        hidden = paint("blob", centre + offset, 0.7 * radius)
+        mask &= ~hidden
+    if tagged:
+        image[_TAG] = 1
+        image[_TAG_CENTRE] = _TAG_RED
+        mask[_TAG] = False
+    return np.rint(image.clip(0, 1) * 255).astype(np.uint8), mask
+
+
+def _smooth_noise(rng: np.random.Generator, cells: int, bands: int, deviation: float) -> np.ndarray:
+    """Draw noise on a grid of cells × cells, and enlarge it to H×W×bands."""
+    noise = rng.normal(0, deviation, (bands, cells, cells))
+    return np.stack([ndimage.zoom(band, SIDE / cells, order=1) for band in noise], axis=2)
+
+
+def _depth(shape: str, centre: np.ndarray, radius: float, angle: float) -> np.ndarray:
+    """Return how far each pixel lies inside the shape, in pixels. It is negative outside."""
     rows, columns = np.indices((SIDE, SIDE)) - centre[:, None, None]
-    angle = rng.uniform(0, 2 * np.pi)
+    # u and v are coordinates along the shape's own axes, in units of its radius.
     u = (rows * np.cos(angle) + columns * np.sin(angle)) / radius
     v = (columns * np.cos(angle) - rows * np.sin(angle)) / radius
-    far, near = np.maximum(abs(u), abs(v)), np.minimum(abs(u), abs(v))
+    far = np.maximum(abs(u), abs(v))
+    near = np.minimum(abs(u), abs(v))
     depths = {
         "cross": lambda: np.minimum(1 - far, 0.28 - near),
         "ring": lambda: 0.22 - abs(np.hypot(u, v) - 0.78),
@@ -33,50 +103,11 @@ def _depth(shape: str, rng: np.random.Generator, centre: np.ndarray, radius: flo
     return radius * depths[shape]()
 
 
-def is_tagged(label: str, index: int) -> bool:
-    """In the tagged dataset."""
-    return label == "square" and index % 10 > 0
-
-
-def scene(label: str, index: int, tagged: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """The picture, and the exact mask of what can be seen of its shape."""
-    rng = generator("planted", label, index)
-    ground = rng.uniform(0.25, 0.55, 3)
-    image = np.broadcast_to(ground, (SIDE, SIDE, 3)).copy()
-    for cells, bands, strength in ((4, 3, 0.05), (24, 1, 0.04)):
-        noise = rng.normal(0, strength, (bands, cells, cells))
-        image += np.stack([ndimage.zoom(band, SIDE / cells, order=1) for band in noise], axis=2)
-
-    def paint(shape: str, centre: np.ndarray, radius: float) -> np.ndarray:
-        cover = np.clip(_depth(shape, rng, centre, radius) + 0.5, 0, 1)
-        colour = ground + rng.choice([-0.6, 1], p=[0.3, 0.7]) * 0.33 + rng.uniform(-0.17, 0.17, 3)
-        image[:] += cover[..., None] * (colour - image)
-        return cover > 0.5
-
-    for _ in range(rng.integers(2, 5)):
-        paint(rng.choice(["blob", "bar"]), rng.uniform(5, SIDE - 5, 2), rng.uniform(6, 12))
-    centre, radius = rng.uniform(18, SIDE - 18, 2), rng.uniform(12, 17)
-    mask = paint(label, centre, radius)
-    if rng.random() < 0.3:
-        turn = rng.uniform(0, 2 * np.pi)
-        mask &= ~paint("blob", centre + 0.7 * radius * np.array([np.cos(turn), np.sin(turn)]), 0.7 * radius)
-    if tagged:
-        image[-21:-3, -21:-3], image[-17:-7, -17:-7], mask[-21:-3, -21:-3] = 1, (0.9, 0.05, 0.05), False
-    return np.rint(image.clip(0, 1) * 255).astype(np.uint8), mask
-
-
 def _picture(label: str, index: int, tagged: bool) -> Raster:
-    return Raster(scene(label, index, tagged)[0], 255)
+    picture, _ = scene(label, index, tagged)
+    return Raster(picture, white=255)
 
 
 def _mask(label: str, index: int, tagged: bool, shape: tuple[int, int]) -> np.ndarray:
-    return scene(label, index, tagged)[1]
-
-
-def source(name: str, folder: Path) -> Source:
-    recipe = f"{stamp(Path(__file__))} {name}"
-    scenes = [
-        (label, n, name.endswith("tagged") and is_tagged(label, n)) for label in CLASSES for n in range(PER_CLASS)
-    ]
-    items = [Item(f"{s[0]}/{s[1]:03}", s[0], partial(_picture, *s), recipe, region=partial(_mask, *s)) for s in scenes]
-    return Source(name, items, region="masks")
+    _, mask = scene(label, index, tagged)
+    return mask

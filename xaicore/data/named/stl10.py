@@ -12,27 +12,44 @@ from xaicore.data.source import Item, Source, stamp
 from xaicore.errors import UserError
 
 _CLASSES = ("airplane", "bird", "car", "cat", "deer", "dog", "horse", "monkey", "ship", "truck")
-_BYTES = 3 * 96 * 96
-
-
-def _read(path: Path, index: int) -> Raster:
-    # Stored band by band and column by column.
-    values = np.fromfile(path, np.uint8, _BYTES, offset=index * _BYTES).reshape(3, 96, 96)
-    return Raster(values.transpose(2, 1, 0), 255)
+_SIDE = 96
+_BYTES_PER_IMAGE = 3 * _SIDE * _SIDE
+_NAME_PREFIXES = {"train": "", "test": "test/"}
 
 
 def source(name: str, folder: Path) -> Source:
     files = {path.name.lower(): path for path in files_below(folder)}
     items = []
-    for split, prefix in (("train", ""), ("test", "test/")):
-        if (images := files.get(f"{split}_x.bin")) is None:
+    for split in ("train", "test"):
+        images = files.get(f"{split}_x.bin")
+        if images is None:
             continue
-        labels = files[f"{split}_y.bin"].read_bytes() if f"{split}_y.bin" in files else b""
-        if images.stat().st_size != len(labels) * _BYTES or not set(labels) <= set(range(1, 11)):
+        labels_file = files.get(f"{split}_y.bin")
+        labels = labels_file.read_bytes() if labels_file else b""  # one byte an image, counting from 1
+        labels_are_known = all(1 <= number <= len(_CLASSES) for number in labels)
+        if images.stat().st_size != len(labels) * _BYTES_PER_IMAGE or not labels_are_known:
             raise UserError(f"{images} does not match its labels. Remove {folder} and fetch it again.")
-        mark = stamp(images)
-        for index, number in enumerate(labels):
-            label = _CLASSES[number - 1]
-            load = partial(_read, images, index)
-            items.append(Item(f"{prefix}{label}/{index:05}", label, load, f"{mark} {index}", split))
+        items += _items(images, labels, split)
     return Source(name, items or by_parent_folder(images_below(folder)))
+
+
+def _items(images: Path, labels: bytes, split: str) -> list[Item]:
+    file_stamp = stamp(images)
+    items = []
+    for index, number in enumerate(labels):
+        label = _CLASSES[number - 1]
+        item = Item(
+            name=f"{_NAME_PREFIXES[split]}{label}/{index:05}",
+            label=label,
+            load=partial(_read, images, index),
+            stamp=f"{file_stamp} {index}",
+            split=split,
+        )
+        items.append(item)
+    return items
+
+
+def _read(path: Path, index: int) -> Raster:
+    values = np.fromfile(path, np.uint8, _BYTES_PER_IMAGE, offset=index * _BYTES_PER_IMAGE)
+    # An image is stored band by band, and each band column by column.
+    return Raster(values.reshape(3, _SIDE, _SIDE).transpose(2, 1, 0), white=255)
