@@ -17,7 +17,7 @@ from scipy import ndimage
 
 from tests import helpers
 from xaicore import UserError
-from xaicore.data import pixels, regions
+from xaicore.data import images, pixels, regions
 from xaicore.data.display import BandDisplay
 from xaicore.data.framing import Framing
 from xaicore.data.images import read_image
@@ -227,3 +227,15 @@ def test_a_very_large_lone_image_is_thinned_while_it_is_read(kind, monkeypatch, 
     )
     assert (thin.values.shape, notes) == ((550, 750, 3), same)
     assert pixels.as_float(framed) == pytest.approx(pixels.as_float(expected), abs=0.02)
+
+
+def test_a_16_bit_picture_is_turned_upright_from_a_file_in_memory_and_when_thinned(monkeypatch):
+    shown = np.zeros((40, 60), np.uint16)
+    shown[:20, :30] = 60000
+    exif = Image.Exif()
+    exif[274] = 6
+    data = saved(Image.fromarray(shown).transpose(T.ROTATE_90), exif=exif)
+    assert np.array_equal(images.read_image(data).values[..., 0], shown)
+    assert np.array_equal(images.in_memory(Image.open(io.BytesIO(data))).values[..., 0], shown)
+    monkeypatch.setattr(images, "thinning", lambda *sides, bands: 2)
+    assert np.array_equal(images.read_image(data, thin=True).values[..., 0], shown[::2, ::2])

@@ -107,6 +107,8 @@ def in_memory(image: Image.Image | np.ndarray) -> Raster:
     if values.ndim != 3 or values.dtype.kind not in "uif" or not values.size:
         raise UserError(f"An image must be a path, a PIL image or a normalised tensor, not a {type(image).__name__}.")
     values = values.astype(values.dtype.newbyteorder("="), copy=False)
+    if isinstance(image, Image.Image):
+        values = upright(values, orientation_of(image))
     if values.dtype.kind == "f":
         return Raster(values, white=1)
     return Raster(values, white=255 if values.itemsize == 1 else 65535)
