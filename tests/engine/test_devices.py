@@ -1,4 +1,4 @@
-"""A GPU gives the CPU's maps and scores. Each test also runs on the CPU, so that it cannot rot where there is no GPU."""
+"""A GPU gives the CPU's maps and scores. Each test also runs on the CPU, so that it keeps working without a GPU."""
 
 import copy
 
