@@ -1,50 +1,52 @@
 """What a model relies on, and whether it should."""
 
-import shlex
+from functools import partial
 
 import streamlit as st
 
+from xaicore.findings import audit, names
 from xaicore.ui.audit import box, classes
-from xaicore.ui.content import audits, wording
-from xaicore.ui.page import downloads, frame, state, widgets
-from xaicore.ui.sending import sharing
-from xaicore.verdict import advice, reliance
+from xaicore.ui.page import downloads, frame, offers, render, sharing, state
+from xaicore.verdict.audits import model_groups
 
-with frame.page("audit", audits.HOW) as results:
-    model_groups = reliance.model_groups(results)
-    if not model_groups:
-        study = next(iter(results.studies(scored=True) + results.studies()), None)
-        named = (
-            ["--data", *study.recipe["data"], *advice.model_options(study)]
-            if study
-            else ["--data", "FOLDER", "--model", "…"]
-        )
-        frame.say(
-            "This results file holds no audit yet. Whoever has the images and the model can add one with:", "warning"
-        )
-        st.code(shlex.join(["xaibench", "audit", *named]), None, wrap_lines=True)
+with frame.page("audit", audit.INTRODUCTION) as results:
+    groups = model_groups(results)
+    if not groups:
+        offers.audit(results)
     else:
-        every = {audit.classifier.id: (audit, group) for group in model_groups for audit in group}
-        words = {key: wording.classifier_name(audit.classifier) for key, (audit, _) in every.items()}
-        doubtful = max(model_groups[0], key=lambda audit: bool(audit.suspects)).classifier.id
-        audit, group = every[state.chosen("model", list(every), doubtful)]
-        view = audits.AuditView(results, audit)
-        downloads.about(audit.classifier)
-        st.html(view.opening())
-        if len(every) > 1:
-            state.select("Classifier", "model", list(every), doubtful, words.__getitem__, ("box",), width=480)
+        models = {model.classifier.id: model for group in groups for model in group}
+        most_doubtful = max(groups[0], key=lambda model: bool(model.suspects)).classifier.id
+        model = models[state.chosen("model", list(models), most_doubtful)]
+        group = next(group for group in groups if model in group)
+        downloads.about(model.classifier)
+
+        render.show(audit.finding(results, model))
+        if len(models) > 1:
+            state.select(
+                "Classifier",
+                "model",
+                list(models),
+                default=most_doubtful,
+                words=lambda key: names.of_classifier(models[key].classifier),
+                resets=("box",),
+                width=480,
+            )
         else:
-            frame.say(words[doubtful], "note")
+            frame.say(names.of_classifier(model.classifier), "note")
+
         if len(group) > 1:
             st.subheader("Before and after", anchor=False)
-            st.html(audits.comparison([audits.AuditView(results, each) for each in group]))
+            render.static(audit.comparison(results, group))
+
         st.subheader("Every class", anchor=False)
-        widgets.table(
-            view.classes(lambda label: state.link("audit", model=audit.classifier.id, **{"class": label}) + "#cues")
-        )
+        render.table(audit.classes(model, partial(classes.link, model)))
+
         st.subheader("Its cues", anchor="cues")
-        label = classes.show(view)
+        label = classes.pick(model)
+        classes.show(results, model, label)
+
         st.subheader("Test a suspicion of your own", anchor=False)
-        box.show(results, audit.classifier, label)
+        box.show(results, model.classifier, label)
+
         st.subheader("Pass it on", anchor=False)
-        sharing.show_for_audits(results, [each.classifier for each in group])
+        sharing.for_audits(results, group)

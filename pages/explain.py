@@ -2,42 +2,47 @@
 
 import streamlit as st
 
-from xaicore import catalog
+from xaicore.findings.explanation import Explained
 from xaicore.live import jobs
-from xaicore.ui.content import explained
-from xaicore.ui.explain import maps, picture, source
-from xaicore.ui.page import frame, widgets
-from xaicore.ui.sending.explanation import Saved
+from xaicore.ui.explain import choices, maps, picture, source
+from xaicore.ui.page import frame, render
+from xaicore.verdict.words import paragraph
+
+INVITATION = "Give a classifier a picture, and see which parts made it decide. Upload one, or choose an example."
 
 with frame.page("explain", follow=False, keeps_choices=True) as results:
-    answer = st.container()
+    answer = st.container()  # it stands above the choices that it depends on
     try:
-        chosen = source.pick(results)
-        if chosen is None:
+        image = source.pick(results)
+        if image is None:
             maps.stop()
-            for kept in ("source", "explained"):
-                st.session_state.pop(kept, None)
+            source.forget()
+            picture.forget()
             with answer:
-                frame.say(
-                    "Give a classifier a picture, and see which parts made it decide. Upload one, or choose an example."
-                )
+                frame.say(INVITATION)
         else:
-            whole, current = picture.whole_and_covered(chosen)
-            choices = maps.pick(current, chosen.verdict)
-            believe = explained.believe(chosen.verdict, [request.method for request in choices.requests])
-            notes = [believe, f"{chosen.name}, under {catalog.model_label(chosen.model.name)}.", *chosen.notes]
-            with answer:
-                above, (left, right), below = st.container(), st.columns([1, 4], gap="small"), st.container()
-                with left:
-                    picture.show(chosen, current)
-                maps.show(Saved(whole, current, choices.requests, notes, choices.opacity / 100), above, right, below)
-                with below:
-                    frame.say(" ".join(filter(None, [believe, *chosen.notes])), "text" if believe else "note")
-            table, _ = st.columns(2, gap="medium")
-            with table:
-                widgets.table(explained.answers(whole, current))
-            maps.checks(current, choices.requests)
+            whole, current = picture.whole_and_covered(image)
+            chosen = choices.pick(current, image.verdict)
+            explained = Explained(
+                name=image.name,
+                whole=whole,
+                current=current,
+                requests=chosen.requests,
+                notes=image.notes,
+                verdict=image.verdict,
+                style=chosen.style,
+            )
+            above = answer.container()
+            left, right = answer.columns([1, 4], gap="small")
+            below = answer.container()
+            with left:
+                picture.show(image, current)
+            maps.show(explained, above=above, beside=right, below=below)
+            with below:
+                advice = explained.which_to_believe()
+                frame.say(paragraph(advice, *image.notes), "text" if advice else "note")
+            render.show(*explained.tables())
     except jobs.Busy as busy:
         with answer:
             frame.say(f"{busy} This page goes on by itself as soon as there is room.", "warning")
-        frame.redraw_when(lambda: jobs.SHORT.has_room() and jobs.DECODING.has_room(), 1)
+        frame.redraw_when(lambda: jobs.SHORT.has_room() and jobs.DECODING.has_room(), seconds=1)

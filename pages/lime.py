@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from xaicore.ui.explorer import detail, overview, settings, summary
+from xaicore.ui.explorer import detail, execute, overview, settings, summary
 from xaicore.ui.page import frame
 
 LEAD = (
@@ -12,25 +12,27 @@ LEAD = (
 
 with frame.page("lime", LEAD, follow=False) as results:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        shown, style = settings.pick(results), settings.style()
-        settings.execute_button(shown)
+        collection = settings.pick(results)
+        style = settings.style()
+        execute.button(collection)
     with st.container():
-        settings.status(shown)
+        execute.status(collection)
     with st.container():
-        settings.ask_for_answers(shown)
-    runs = shown.runs()
-    points = shown.layout(runs, style)
+        execute.ask_for_answers(collection)
+
+    runs = collection.runs()
+    points = collection.layout(runs, style)
     left, right = st.columns([1, 1.25], gap="medium")
     with left:
-        sample = overview.show(shown, runs, style, summary.selection(shown))
+        sample = overview.show(collection, runs, style)
     with right:
         above = st.container()
-        plot, bars = st.container(key="below-detail").columns(2)
-        with plot:
-            summary.show(shown, runs, style, points)
+        scatter, bars = st.container(key="below-detail").columns(2)
+        with scatter:
+            summary.show(collection, runs, style, points)
         with above:
             if sample and sample.name in runs:
-                detail.show(shown, sample, runs[sample.name], style, bars.empty())
+                detail.show(collection, sample, runs[sample.name], style, bars.empty())
             else:
                 st.markdown("**Detail**")
                 frame.say("Choose an image on which LIME has run.", "note")

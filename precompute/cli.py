@@ -193,7 +193,9 @@ def run(
         outcome = commands.run(wanted, until_settled=until_settled, **options)
     results = working.results
     if outcome.studies:
-        console.print_findings(outcome.verdict.analyses, outcome.announced, results.expanduser())
+        from precompute.summary import print_findings
+
+        print_findings(outcome.verdict.analyses, outcome.announced, results.expanduser())
         console.say(f"\n{outcome.cells:,} new scores are in {results}. See them with: xaibench --results {results}")
     for reason, names in list(outcome.failed_images.items())[:_MOST_FAILURES_SHOWN]:
         failing = [key.removesuffix(f": {reason}") for key in outcome.failures if key.endswith(f": {reason}")]

@@ -1,24 +1,20 @@
-"""What the commands print. Names from users' files are never read as markup."""
+"""How the commands print. Names from users' files are never read as markup."""
 
 import sys
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from tqdm import tqdm
 
-from precompute import summary
 from xaicore import config
 from xaicore.progress import Progress
-from xaicore.verdict import advice
-from xaicore.verdict.analysis import Analysis
 
 _SECONDS_BETWEEN_LINES = 30
 
 
 def printable(text: str) -> str:
-    """Without the control characters that would steer a terminal."""
+    """Replace the control characters that would steer a terminal."""
     return "".join(letter if letter.isprintable() or letter == "\n" else "?" for letter in text)
 
 
@@ -27,52 +23,51 @@ def say(text: str) -> None:
     sys.stdout.flush()
 
 
+class _Meter:
+    """Progress as a bar or, where the bar is switched off, now and then as a line for the log."""
+
+    def __init__(self, bar: tqdm) -> None:
+        self._bar = bar
+        self._step = ""
+        self._step_started = 0.0
+        self._done_at_start = 0
+        self._last_line = time.monotonic()
+
+    def show(self, what: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        if what != self._step:
+            self._step = what
+            self._step_started = now
+            self._done_at_start = done
+        time_left = self._time_left(now, done, total)
+
+        self._bar.desc = printable(what)
+        self._bar.postfix = time_left
+        self._bar.total = max(1, total, done)
+        self._bar.update(done - self._bar.n)
+        if self._bar.disable and now > self._last_line + _SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            line = f"{what}: {done / max(1, total):.0%}"
+            say(f"{line}, {time_left}" if time_left else line)
+
+    def _time_left(self, now: float, done: int, total: int) -> str:
+        gained = done - self._done_at_start
+        if gained <= 0:
+            return ""
+        seconds = (now - self._step_started) * (total - done) / gained
+        return f"{config.describe_duration(seconds)} left"
+
+
 @contextmanager
 def progress_bar(always: bool = False) -> Iterator[Progress]:
-    """A bar on a terminal, and otherwise, unless it is ``always`` wanted, now and then a line for the log."""
-    shape = "{desc}: {percentage:3.0f}%|{bar}|{postfix}"
+    """Show a bar on a terminal, or wherever it is ``always`` wanted. Elsewhere, write lines for the log."""
     with tqdm(
         desc="Starting",
         total=1,
-        bar_format=shape,
+        bar_format="{desc}: {percentage:3.0f}%|{bar}|{postfix}",
         leave=False,
         file=sys.stdout,
         disable=False if always else None,
         miniters=0,
     ) as bar:
-        current, since, first, printed = "", 0.0, 0, time.monotonic()
-
-        def show(what: str, done: int, total: int) -> None:
-            nonlocal current, since, first, printed
-            now = time.monotonic()
-            if what != current:
-                current, since, first = what, now, done
-            left = (
-                f"{config.describe_duration((now - since) * (total - done) / (done - first))} left"
-                if done > first
-                else ""
-            )
-            bar.desc, bar.postfix, bar.total = printable(what), left, max(1, total, done)
-            bar.update(done - bar.n)
-            if bar.disable and now > printed + _SECONDS_BETWEEN_LINES:
-                printed = now
-                say(f"{what}: {done / max(1, total):.0%}" + f", {left}" * bool(left))
-
-        yield show
-
-
-def print_findings(analyses: Sequence[Analysis], announced: Collection[str], results: Path) -> None:
-    """End on each study's verdict. One that was announced before the scorecard is only recalled."""
-    for analysis in analyses:
-        study = analysis.study
-        if analysis.compared:
-            say(f"\n{summary.ranks(analysis)}")
-        if study.id in announced:
-            if analysis.compared:
-                say(f"\nVerdict on {study.address}: {advice.headline(analysis.recommendation)}")
-        elif not analysis.scores.images:
-            say(f"\n{study.address}: accuracy {analysis.accuracy:.1%} on {analysis.tested:,} images")
-        else:
-            say(f"\n{summary.verdict(analysis)}")
-            if analysis.recommendation is None:
-                say("\n  ".join(["To add them:", *advice.commands(study, str(results))]))
+        yield _Meter(bar).show

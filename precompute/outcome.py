@@ -1,6 +1,8 @@
 """What ``precompute.run`` and ``precompute.audit`` return."""
 
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -13,9 +15,11 @@ from precompute.pipeline.stage import Stage
 from precompute.stages.audit import AuditStage
 from precompute.stages.cells import CellStage
 from precompute.stages.verdict import VerdictStage
+from xaicore.content import Block, Text, html, text
+from xaicore.findings import audit, composites, verdict, wording
 from xaicore.store.reader import Results
-from xaicore.verdict import advice, reliance
 from xaicore.verdict.analysis import Analysis, analyse
+from xaicore.verdict.audits import Audit, model_groups
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,17 +33,13 @@ class Verdict:
         return "\n\n".join(map(summary.verdict, self.analyses))
 
     def _repr_html_(self) -> str:
-        from xaicore.ui.content import composites, markup, verdict_tables, wording
-
-        parts = [f"<style>{markup.asset('style.css')}</style>"]
-        for analysis in self.analyses:
-            parts += [markup.paragraph(wording.subject(analysis), "note"), markup.verdict(*advice.tell(analysis))]
-            if found := analysis.recommendation:
-                parts.append(verdict_tables.scores(analysis, found).html())
-            if found and self.results.is_file():
-                with Results(self.results) as opened:
-                    parts.append(composites.picture_of_the_test(opened, analysis))
-        return "".join(map(str, parts))
+        # The file may have been moved since the run. Only the pictures need it.
+        with Results(self.results) if self.results.is_file() else nullcontext() as opened:
+            blocks: list[Block] = []
+            for analysis in self.analyses:
+                picture = composites.picture_of_the_test(opened, analysis) if opened else []
+                blocks += [Text(wording.subject(analysis), "note"), verdict.finding(analysis, picture=picture)]
+            return str(html.style() + html.render(blocks))
 
 
 @dataclass(repr=False, kw_only=True)
@@ -54,13 +54,13 @@ class Outcome:
     model_seconds: float
     cells: int = 0
     failures: Counter[str] = field(default_factory=Counter)
-    """By "method: reason", the scores that failed."""
+    """The number of scores that failed, keyed as "method: reason"."""
     failed_images: dict[str, list[str]] = field(default_factory=dict)
-    """By reason, the images on which scores failed."""
+    """The images on which scores failed, keyed by the reason."""
     search_passes: int = 0
     """The passes that went into making composites."""
     announced: list[str] = field(default_factory=list)
-    """The studies whose verdict has been said."""
+    """The studies whose verdict has been printed."""
     scores: pd.DataFrame = field(default_factory=pd.DataFrame)
     """This and the next two are the views of those names, for the run's studies."""
     verdicts: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -118,6 +118,7 @@ class AuditOutcome:
     cues: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The view of that name, for these models."""
     findings: list[str] = field(default_factory=list)
+    """The lines that the command prints."""
 
     @classmethod
     def of(cls, finished: Finished, path: Path) -> Self:
@@ -126,9 +127,16 @@ class AuditOutcome:
         if outcome.classifiers and path.exists():
             with Results(path) as results:
                 outcome.cues = results.view("cues", outcome.classifiers)
-                for group in reliance.model_groups(results, outcome.classifiers):
-                    outcome.findings += reliance.in_text(group)
+                for group in model_groups(results, outcome.classifiers):
+                    outcome.findings += _lines(results, group)
         return outcome
 
     def __repr__(self) -> str:
         return "\n".join(self.findings)
+
+
+def _lines(results: Results, group: Sequence[Audit]) -> list[str]:
+    findings = [audit.finding(results, model) for model in group]
+    if len(group) > 1:
+        findings.append(audit.comparison(results, group))
+    return [line for finding in findings for line in text.statement(finding)]

@@ -1,44 +1,33 @@
-"""A study's verdict and scorecard as plain text."""
+"""The findings that a run prints."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from pathlib import Path
 
-from xaicore import catalog
-from xaicore.verdict import advice, scorecard
+from precompute.console import say
+from xaicore.content import text
+from xaicore.findings import scorecard
+from xaicore.findings.verdict import finding as verdict_finding
+from xaicore.findings.verdict import how_to_add
+from xaicore.verdict import commands
 from xaicore.verdict.analysis import Analysis
 
 
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) for name, *rest in rows]
-
-
-def _number(value: float) -> str:
-    return "–" if math.isnan(value) else f"{value:z.2f}"
-
-
 def verdict(analysis: Analysis) -> str:
-    told = advice.tell(analysis)
-    accuracy = f"accuracy {analysis.accuracy:.1%} on {analysis.tested:,} images"
-    lines = [f"Verdict on {analysis.study.address} ({accuracy}): {told.headline}"]
-    if found := analysis.recommendation:
-        rows = [["method", "score", "95% interval", "cause", "removal", "pictures", "status"]]
-        for name, score in found.scores.items():
-            interval = " to ".join(map(_number, found.interval(name)))
-            tests, status = map(_number, found.tests(name)), found.statuses.get(name, "control")
-            rows.append([name, _number(score), interval, *tests, str(found.pictures(name)), status])
-        lines += _table(rows)
-    return "\n".join([*lines, " ".join(told.sentences)])
+    return text.render([verdict_finding(analysis)])
 
 
-def ranks(analysis: Analysis) -> str:
-    lines = [f"The paper's scorecard on {analysis.study.address}, in mean ranks; 1 is best:"]
-    if ranking := analysis.decide():
-        compared = [analysis.compared[metric] for metric in catalog.RANKED if metric in analysis.compared]
-        rows = [["method", "overall", *(each.metric[:6] for each in compared)]]
-        for name, overall in ranking.overall.items():
-            places = (f"{each.ranks[name][0].mean():.1f}" if name in each.ranks else "–" for each in compared)
-            rows.append([name, f"{overall:.2f}", *places])
-        lines += _table(rows)
-    told = scorecard.tell(analysis)
-    return "\n".join([*lines, " ".join([told.headline, *told.sentences])])
+def print_findings(analyses: Sequence[Analysis], announced: Collection[str], results: Path) -> None:
+    """End on each study's verdict. One that was announced before the scorecard is only recalled."""
+    for analysis in analyses:
+        study = analysis.study
+        if analysis.compared:
+            say(f"\n{text.render([scorecard.finding(analysis)])}")
+        if study.id in announced:
+            if analysis.compared:
+                say(f"\n{text.headline(verdict_finding(analysis))}")
+        elif not analysis.scores.images:
+            say(f"\n{study.address}: accuracy {analysis.accuracy:.1%} on {analysis.tested:,} images")
+        else:
+            say(f"\n{verdict(analysis)}")
+            if analysis.recommendation is None:
+                say(text.render([how_to_add(commands.to_add_verdict(study, str(results)))]))

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from tests import cubes
-from xaicore.ui.content import verdict_tables
-from xaicore.verdict import advice, scorecard
+from xaicore.content import leaves
+from xaicore.findings import verdict
+from xaicore.verdict import advice, scorecard, variations
 
 FIELD = {
     "lime": (0.6, 0.5),
@@ -18,11 +19,11 @@ FIELD = {
 
 @pytest.fixture
 def tell(analyse):
-    def told(images=20, **means):
+    def statement(images=20, **means):
         headline, sentences = advice.tell(analyse(cubes.two_tests(images, **means)))
         return headline, " ".join(sentences)
 
-    return told
+    return statement
 
 
 def test_a_tie_is_still_advice(tell):
@@ -69,7 +70,7 @@ def test_times_from_a_graphics_card_say_so(analyse, devices, named):
 def test_it_says_where_the_tests_disagree_and_the_variations_show_it(analyse):
     analysis = analyse(cubes.two_tests(20, lime=(0.8, 0.3), occlusion=(0.3, 0.6)))
     assert "LIME is clearly better than Occlusion at finding a known cause" in " ".join(advice.tell(analysis).sentences)
-    table = verdict_tables.holds(analysis, analysis.recommendation, [])
+    (table,) = leaves(verdict.holds(analysis, variations.Neighbours()))
     assert [[entry.text for entry in row] for row in table.rows] == [
         ["Only “Finds a cause”", "LIME", "Yes"],
         ["Only “Predicts hiding”", "Occlusion", "No"],
@@ -80,7 +81,7 @@ def test_the_size_of_the_pieces_is_varied(analyse):
     scores = cubes.two_tests(24, lime=(0.6, 0.5), occlusion=(0.4, 0.5))
     scores["cause"]["occlusion"][0, 12:] += 0.3
     analysis = replace(analyse(scores), areas={f"i{n}": 0.05 + n / 200 for n in range(24)})
-    sizes = {change[:6]: next(iter(varied.scores)) for _, change, varied in advice.variations(analysis, [])[2:]}
+    sizes = {each.change[:6]: next(iter(each.outcome.scores)) for each in variations.of_verdict(analysis, [])[2:]}
     assert sizes == {"Smalle": "lime", "Larger": "occlusion"}
 
 
@@ -90,9 +91,9 @@ def test_few_confirmed_pictures_a_method_that_cannot_apply_and_a_weak_classifier
         values[0, 12:] = np.nan
     headline, sentences = advice.tell(analyse(scores, accuracy=0.61))
     assert headline == "Use LIME."
-    assert ["only 12 of 30" in sentences[-3], "HiResCAM gave no score" in sentences[-2], "61%" in sentences[-1]] == [
-        True
-    ] * 3
+    assert "only 12 of 30" in sentences[-3]
+    assert "HiResCAM gave no score" in sentences[-2]
+    assert "61%" in sentences[-1]
 
 
 @pytest.mark.parametrize(("first", "words"), [("saliency", "disagrees with the verdict"), ("lime", "verdict agrees")])

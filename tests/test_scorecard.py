@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 
 from tests import cubes
-from xaicore.ui.content import tables, wording
-from xaicore.verdict import scorecard
-from xaicore.verdict.analysis import neighbours
+from xaicore.content import leaves
+from xaicore.findings import qualities, wording
+from xaicore.findings.scorecard import finding
+from xaicore.verdict import scorecard, variations
 
 
 def steady(value, images=12):
@@ -21,9 +22,9 @@ def clear(images=12):
 
 
 def test_clear_winner(analyse):
-    told = scorecard.tell(analyse(clear()))
-    assert told.headline == "LIME ranks first."
-    sure, weak, control, extent = told.sentences
+    statement = scorecard.tell(analyse(clear()))
+    assert statement.headline == "LIME ranks first."
+    sure, weak, control, extent = statement.sentences
     assert extent == "This rests on 3 of the six qualities: Stable, Faithful and On target."
     assert "first in 100% of 2,000" in sure
     assert weak == (
@@ -34,9 +35,9 @@ def test_clear_winner(analyse):
 
 
 def test_tie(analyse):
-    told = scorecard.tell(analyse(clear()), {"localization": 0})
-    assert told.headline == "Too close to call."
-    assert told.sentences[0].startswith("LIME and Saliency share the lead")
+    statement = scorecard.tell(analyse(clear()), {"localization": 0})
+    assert statement.headline == "Too close to call."
+    assert statement.sentences[0].startswith("LIME and Saliency share the lead")
 
 
 def test_a_quality_on_which_no_method_beats_the_controls_tells_nothing(analyse):
@@ -44,8 +45,8 @@ def test_a_quality_on_which_no_method_beats_the_controls_tells_nothing(analyse):
     scores["localization"]["random"] = steady(0.7)
     analysis = analyse(scores)
     assert "On target tells nothing here: no method clearly beats both controls." in scorecard.tell(analysis).sentences
-    header = tables.ranks(analysis, analysis.decide()).header[2:]
-    assert [entry.text for entry in header if "Tells nothing" in entry.small] == ["On target"]
+    _, ranks, _ = leaves([finding(analysis)])
+    assert [entry.text for entry in ranks.header if "Tells nothing" in entry.note] == ["On target"]
 
 
 def test_first_place_at_the_level_of_noise_is_no_strength(analyse):
@@ -59,15 +60,15 @@ def test_first_place_at_the_level_of_noise_is_no_strength(analyse):
 
 
 def test_uneven_weights_are_stated(analyse):
-    told = scorecard.tell(analyse(clear()), {"faithfulness": 3})
-    assert "The qualities are weighted: Stable 1, Faithful 3, On target 1." in told.sentences
+    statement = scorecard.tell(analyse(clear()), {"faithfulness": 3})
+    assert "The qualities are weighted: Stable 1, Faithful 3, On target 1." in statement.sentences
 
 
 def test_a_table_states_the_images_of_its_own_metrics(analyse):
     few = {name: np.where(np.arange(12) < 5, steady(0.5), cubes.UNTRIED) for name in ("lime", "saliency", "random")}
     analysis = analyse(clear() | {"insertion": few})
     assert wording.extent(analysis) == "12 images at 32 pixels, 2 training runs."
-    assert tables.scores(analysis, ["insertion"]).caption.count("5 images at 32 pixels") == 1
+    assert qualities.scores(analysis, ["insertion"]).caption.count("5 images at 32 pixels") == 1
 
 
 def test_a_winner_that_is_no_better_than_random_is_not_recommended(analyse):
@@ -76,17 +77,17 @@ def test_a_winner_that_is_no_better_than_random_is_not_recommended(analyse):
 
 
 def test_too_few_images(analyse):
-    told = scorecard.tell(analyse(clear(4)))
-    assert told.headline == "Too few images to name a winner."
-    assert "only 4 images" in told.sentences[0]
+    statement = scorecard.tell(analyse(clear(4)))
+    assert statement.headline == "Too few images to name a winner."
+    assert "only 4 images" in statement.sentences[0]
 
 
 def test_missing_scores(analyse):
     scores = clear()
     scores["robustness"]["saliency"][:] = cubes.UNTRIED
-    told = scorecard.tell(analyse(scores))
-    assert told.headline == "Scores are missing, so no winner is named."
-    assert "leaving out “stays the same" in told.sentences[0]
+    statement = scorecard.tell(analyse(scores))
+    assert statement.headline == "Scores are missing, so no winner is named."
+    assert "leaving out “stays the same" in statement.sentences[0]
 
 
 def test_a_method_that_cannot_apply_takes_no_rank(analyse):
@@ -99,7 +100,7 @@ def test_no_weights_no_verdict(analyse):
 
 
 def test_variations_show_what_the_lead_rests_on(analyse):
-    winners = {change: standing.winner for _, change, standing in scorecard.variations(analyse(clear()), None, [])}
+    winners = {each.change: each.outcome.winner for each in variations.of_scorecard(analyse(clear()), None, [])}
     assert winners == {
         "Training run 1 alone": "lime",
         "Training run 2 alone": "lime",
@@ -118,6 +119,6 @@ def test_another_model_or_dataset_can_change_the_leader(analyse):
     others = [moved(turned, model="vit"), moved(mine, dataset="mstar")]
     unrelated = moved(mine, model="vit", dataset="mstar")
     studies = [each.study for each in (mine, unrelated, *others[::-1])]
-    assert neighbours(mine.study, studies) == [each.study for each in others]
-    winners = {change: standing.winner for _, change, standing in scorecard.variations(mine, None, others)}
+    assert variations.neighbours(mine.study, studies) == [each.study for each in others]
+    winners = {each.change: each.outcome.winner for each in variations.of_scorecard(mine, None, others)}
     assert (winners["ViT-B"], winners["MSTAR"]) == ("saliency", "lime")

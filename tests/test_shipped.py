@@ -4,8 +4,8 @@ import pytest
 
 from study import check
 from xaicore import catalog
+from xaicore.findings import accuracy
 from xaicore.store.reader import SHIPPED, Results
-from xaicore.ui.content import tables
 
 
 def test_the_shipped_file_holds_no_pixels_of_real_datasets():
@@ -83,9 +83,8 @@ def test_it_has_the_verdicts_that_the_docs_state():
 
 def test_it_has_the_accuracy_at_the_size_of_the_paper():
     with Results(SHIPPED) as results:
-        frame = tables.accuracy_frame(results)
-    full = frame[(frame.pixels == 224) & (frame["mean"] > 0.5)]
-    assert set(zip(full.dataset, full.model, strict=True)) == {
+        full = [each.classifier for each in accuracy.measured(results) if each.size.option == 224 and each.mean > 0.5]
+    assert {(each.dataset, each.model) for each in full} == {
         (dataset, model) for dataset in ("ucmerced", "eurosat", "mstar") for model in ("convnext", "vit")
     }
 

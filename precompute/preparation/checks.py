@@ -10,7 +10,7 @@ from xaicore.data import locate
 from xaicore.errors import UserError
 from xaicore.models import naming
 from xaicore.store.reader import Results
-from xaicore.verdict import advice
+from xaicore.verdict.commands import model_options
 
 
 def check_names(request: Study) -> None:
@@ -44,5 +44,5 @@ def check_checkpoint_not_forgotten(request: Study, results: Results) -> None:
         if same and not any(study.classifier.trained for study in same):
             raise UserError(
                 f"On {name}, this file holds your own {same[-1].classifier.model}, and {model} alone is another "
-                f"classifier. Give: {shlex.join(advice.model_options(same[-1]))}"
+                f"classifier. Give: {shlex.join(model_options(same[-1]))}"
             )

@@ -21,9 +21,10 @@ from xaicore.data import pixels
 from xaicore.data.named import planted
 from xaicore.data.pasting import box_mask
 from xaicore.live import models
-from xaicore.live.side_by_side import Request, SideBySide, share
+from xaicore.live.side_by_side import Request, SideBySide
 from xaicore.sizes import Size
 from xaicore.store.reader import SHIPPED, Results
+from xaicore.verdict.words import area
 
 
 def upload(page, content, name="upload.png"):
@@ -40,7 +41,7 @@ def arrays(page):
 def checked(page, photo, box=None):
     """Every figure in the sentence, against timm's own model."""
     expect(table(page, "faithfulness")).to_contain_text("Random (control)")
-    told = page.locator("p.xb-verdict").inner_text()
+    sentence = page.locator("p.xb-verdict").inner_text()
     archive = zipfile.ZipFile(io.BytesIO(download(page, "All maps as numbers")))
     enough, needed = (
         np.load(io.BytesIO(archive.read(f"responsibility-{name}.npy"))) for name in ("sufficient", "necessary")
@@ -57,11 +58,11 @@ def checked(page, photo, box=None):
         True,
         True,
     )
-    assert f"{share(enough)} of this image is enough for the model to say {first}." in told
+    assert f"{area(enough.mean())} of this image is enough for the model to say {first}." in sentence
     image = "image as it is covered" if box else "whole image"
-    assert f"It is then {alone.max():.1%} sure, against {whole.max():.1%} for the {image}." in told
-    assert f"Hiding {share(needed)} changes its answer to {then}." in told
-    return told
+    assert f"It is then {alone.max():.1%} sure, against {whole.max():.1%} for the {image}." in sentence
+    assert f"Hiding {area(needed.mean())} changes its answer to {then}." in sentence
+    return sentence
 
 
 def test_two_photos_in_turn_are_each_told_truly_and_saved(shipped, visit, tmp_path):
@@ -74,6 +75,8 @@ def test_two_photos_in_turn_are_each_told_truly_and_saved(shipped, visit, tmp_pa
     for part in (page.locator("p.xb-verdict"), page.get_by_role("img", name="Needed"), page.locator(".xb-legend")):
         expect(part).to_be_in_viewport(ratio=1)
 
+    archive = zipfile.ZipFile(io.BytesIO(download(page, "All maps as numbers")))
+    uncovered = drawing.data_url(np.asarray(Image.open(archive.open("input.png"))))
     before = page.get_by_role("img", name="LIME").get_attribute("src")
     page.get_by_role("link", name="How it works").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("How it works")
@@ -87,17 +90,23 @@ def test_two_photos_in_turn_are_each_told_truly_and_saved(shipped, visit, tmp_pa
     expect(page.get_by_text(re.compile("Unfinished|Waiting")).first).to_be_visible()
     page.get_by_role("button", name="Go on").click()
     checked(page, skimage.data.chelsea(), [float(part) for part in choices(page)["cover"].split(",")])
+    covered = tmp_path / "covered.html"
+    covered.write_bytes(download(page, "Save this explanation"))
+    reopened = visit(covered.as_uri(), offline=True)
+    expect(reopened.get_by_role("img", name="The image")).to_have_attribute("src", uncovered)
+    assert table(reopened, "faithfulness").inner_text() == table(page, "faithfulness").inner_text()
     options(page, "Class to explain").nth(1).click()
     expect(page.get_by_text("holds half of the evidence").or_(page.get_by_text("no such region")).first).to_be_visible()
     assert len({text.partition("?")[0] for text in page.get_by_text(re.compile("^Why ")).all_inner_texts()}) == 1
 
     upload(page, drawing.png(skimage.data.coffee()), "cup.png")
     expect(page.get_by_text("Why espresso?").first).to_be_visible()
-    told = checked(page, skimage.data.coffee())
+    sentence = checked(page, skimage.data.coffee())
     assert download(page, "As one picture").startswith(b"\x89PNG")
-    (saved := tmp_path / "saved.html").write_bytes(download(page, "Save this explanation"))
+    saved = tmp_path / "saved.html"
+    saved.write_bytes(download(page, "Save this explanation"))
     offline = visit(saved.as_uri(), offline=True)
-    expect(offline.locator(".xb-verdict")).to_have_text(told)
+    expect(offline.locator(".xb-verdict")).to_have_text(sentence)
     assert offline.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
 
     choose(page, "Or an example", "A rocket")
@@ -110,7 +119,8 @@ def test_on_a_phone_a_swipe_scrolls_and_two_taps_cover(shipped, visit):
     upload(page, drawing.png(planted.scene("ring", 1)[0]))
     expect(page.get_by_text(re.compile("^Believe .*LIME"))).to_be_visible()
     expect(table(page, "faithfulness")).to_contain_text("Random (control)")
-    swipe(page, canvas := page.locator("canvas.cover"), (0.5, 0.9), (0.55, 0.3))
+    canvas = page.locator("canvas.cover")
+    swipe(page, canvas, (0.5, 0.9), (0.55, 0.3))
     page.wait_for_function("document.querySelector('[data-testid=stMain]').scrollTop > 50")
     assert "cover" not in choices(page)
     page.wait_for_timeout(800)  # a tap while the page still glides only stops it
@@ -120,9 +130,8 @@ def test_on_a_phone_a_swipe_scrolls_and_two_taps_cover(shipped, visit):
 
 
 def test_sensor_values_in_other_units_are_named():
-    tifffile.imwrite(
-        tile := io.BytesIO(), np.random.default_rng(0).random((64, 64, 13), np.float32) / 3, planarconfig="contig"
-    )
+    tile = io.BytesIO()
+    tifffile.imwrite(tile, np.random.default_rng(0).random((64, 64, 13), np.float32) / 3, planarconfig="contig")
     with Results(SHIPPED) as results:
         of = next(each for each in results.classifiers().values() if each.dataset == "eurosat")
     with pytest.raises(UserError, match="far outside what this model was trained on"):

@@ -9,9 +9,9 @@ from PIL import Image
 import precompute
 from tests import toys
 from xaicore import UserError, catalog
+from xaicore.findings import wording
 from xaicore.store import export
 from xaicore.store.reader import Results
-from xaicore.ui.content import wording
 from xaicore.verdict.analysis import analyse
 
 CHEAP = {"methods": ["saliency", "lime"], "metrics": ["faithfulness", "complexity"]}

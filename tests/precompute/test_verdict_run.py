@@ -18,6 +18,7 @@ from xaicore.store import export
 from xaicore.store.reader import Results
 from xaicore.verdict import advice
 from xaicore.verdict.analysis import analyse
+from xaicore.verdict.commands import to_add_verdict
 
 EXACT = "tests.toys:input_times_gradient"
 IMPOSTORS = [f"tests.toys:{name}" for name in ("bright", "colourful", "centre", "by_class_alone", "outlines", "flat")]
@@ -128,7 +129,7 @@ def test_a_model_without_gradients_gets_a_verdict(run, sql):
 def test_the_command_that_is_offered_adds_the_verdict_to_the_same_study(run, sql, folder, tmp_path, settings):
     run(metrics=["complexity"], images=12, methods=[EXACT], settings=settings, pictures=None)
     with Results(tmp_path / "r.duckdb") as results:
-        commands = advice.commands(results.studies()[0], str(tmp_path / "r.duckdb"))
+        commands = to_add_verdict(results.studies()[0], str(tmp_path / "r.duckdb"))
     program = f"PYTHONPATH={shlex.quote(str(Path(__file__).parents[2]))} {shlex.quote(sys.executable)} -m precompute"
     for command in commands:
         subprocess.run(command.replace("xaibench", program, 1), shell=True, cwd=folder.parent, check=True)

@@ -11,10 +11,10 @@ import precompute
 import xaicore
 from tests import cubes, toys
 from xaicore import UserError, catalog
+from xaicore.sending import report
 from xaicore.stats.recommendation import recommend
 from xaicore.store import export
 from xaicore.store.reader import Results
-from xaicore.ui.sending import report
 from xaicore.verdict import advice
 from xaicore.verdict.analysis import analyse
 

@@ -11,10 +11,10 @@ import pytest
 
 import precompute
 from xaicore import catalog
+from xaicore.sending import report
 from xaicore.store import export, schema
 from xaicore.store.reader import SHIPPED, Results, stamp
 from xaicore.store.writer import Writer
-from xaicore.ui.sending import report
 from xaicore.verdict.analysis import analyse
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1.duckdb"

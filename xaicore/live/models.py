@@ -23,7 +23,7 @@ from xaicore.models.origins import Origin
 from xaicore.records import Classifier, StoredStudy
 from xaicore.sizes import Size
 from xaicore.store.reader import Results
-from xaicore.verdict import advice
+from xaicore.verdict.commands import model_options
 
 if TYPE_CHECKING:
     import torch
@@ -114,7 +114,7 @@ def _study_of(results: Results, classifier: Classifier) -> StoredStudy | None:
 
 def _command_to_bring(results: Results, classifier: Classifier) -> str:
     study = _study_of(results, classifier)
-    return f"xaibench dashboard {shlex.join(advice.model_options(study)) if study else '--model …'}"
+    return f"xaibench dashboard {shlex.join(model_options(study)) if study else '--model …'}"
 
 
 def why_absent(results: Results, classifier: Classifier) -> str:

@@ -1,10 +1,9 @@
 """One image under one model, explained by several methods side by side."""
 
-import io
-import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -14,7 +13,6 @@ from xaicore import catalog, config, drawing
 from xaicore.catalog.methods import ResponsibilitySettings
 from xaicore.data import pixels
 from xaicore.data.pasting import box_mask, overlay
-from xaicore.data.smoothing import smoothed
 from xaicore.engine import metrics
 from xaicore.engine.evaluation import ImageEvaluation
 from xaicore.engine.explanation import Explanation
@@ -23,17 +21,37 @@ from xaicore.engine.masks import Shared, Soft
 from xaicore.engine.ordering import is_flat
 from xaicore.errors import NotApplicable
 from xaicore.models.model import Model
-from xaicore.progress import Progress, silent
+from xaicore.progress import Progress, silent, unwatched
 from xaicore.records import Score
 
-_AGREEMENT_GRID = (14, 14)
 CONFIDENCE = ResponsibilitySettings.model_fields["confidence"].default
+_AGREEMENT_GRID = (14, 14)
+"""Maps are compared on a grid this coarse, so that a fine method can agree with a coarse one."""
 
 
 class Request(NamedTuple):
     method: str
     target: int
     confidence: float = CONFIDENCE
+
+
+def with_control(requests: Sequence[Request]) -> list[Request]:
+    """Add a map of noise, whose score shows what the others must beat."""
+    if any(request.method == "random" for request in requests):
+        return list(requests)
+    return [*requests, Request("random", requests[0].target)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegionCheck:
+    """What the model answers, in full precision, on the regions that a method found. Areas are shares of the image."""
+
+    sufficient_area: float
+    probability_alone: float
+    """The probability of the target when only the sufficient region is shown."""
+    necessary_area: float | None = None
+    predicted_without: int | None = None
+    """The predicted class when the necessary region is hidden."""
 
 
 class SideBySide:
@@ -53,34 +71,35 @@ class SideBySide:
         self.finished: set[Request] = set()
         self.refusals: dict[Request, str] = {}
         self.faithfulness: dict[Request, Score] = {}
-        self.sentences: dict[Request, str] = {}
+        self.region_checks: dict[Request, RegionCheck] = {}
 
     def _evaluation(self, request: Request, half: bool = False) -> ImageEvaluation:
         settings = config.resolve({"responsibility": {"confidence": request.confidence}}, preset="live")
         target = self.model.target(request.target)
         return ImageEvaluation(self.model.first_network(half), self._image, 0, settings, targets=[target])
 
-    def lacks(self, requests: Sequence[Request]) -> bool:
-        return any(request not in self.faithfulness and request not in self.refusals for request in requests)
+    def unfinished(self, requests: Sequence[Request]) -> list[Request]:
+        return [request for request in requests if request not in self.finished and request not in self.refusals]
+
+    def unscored(self, requests: Sequence[Request]) -> list[Request]:
+        return [request for request in requests if request not in self.faithfulness and request not in self.refusals]
 
     def explain(self, requests: Sequence[Request], progress: Progress = silent) -> None:
-        """The method that has had the fewest model calls goes next, so all of them sharpen together."""
-        self._image.watch = lambda: None
+        """Make the missing maps. The method with the fewest model calls goes next, so all sharpen together."""
+        self._image.watch = unwatched
         half = self.model.gains_from_half
-        each = {request: self._evaluation(request, half) for request in requests if request not in self.finished}
-        running = {request: evaluation.steps(request.method, 0) for request, evaluation in each.items()}
-        planned = {
-            r: int(catalog.method(r.method).passes(catalog.typed(r.method, e.settings.get(r.method, {}))))
-            for r, e in each.items()
-        }
+        running = {}
+        planned = {}
+        for request in requests:
+            if request not in self.finished:
+                evaluation = self._evaluation(request, half)
+                running[request] = evaluation.steps(request.method, 0)
+                planned[request] = _planned_calls(request.method, evaluation)
         calls = dict.fromkeys(running, 0)
 
         def report() -> None:
-            progress(
-                "Explaining",
-                sum(calls[r] if r in running else planned[r] for r in calls),
-                sum(planned.values()),
-            )
+            done = sum(calls[request] if request in running else planned[request] for request in planned)
+            progress("Explaining", done, sum(planned.values()))
 
         self._image.watch = report
         while running:
@@ -88,112 +107,58 @@ class SideBySide:
             request = min(running, key=calls.__getitem__)
             try:
                 self.explanations[request] = next(running[request])
-                calls[request] = self.explanations[request].model_calls
-                continue
             except StopIteration:
-                self.sentences[request] = self._sentence(request)
+                self._check_regions(request)
                 self.finished.add(request)
+                del running[request]
             except NotApplicable as error:
                 self.refusals[request] = str(error)
-            del running[request]
+                del running[request]
+            else:
+                calls[request] = self.explanations[request].model_calls
+
+    def _check_regions(self, request: Request) -> None:
+        explanation = self.explanations[request]
+        if explanation.mask is None:
+            return
+        output = self._evaluation(request).output(0)
+        fill = None if explanation.fill is None else Shared(explanation.fill)
+
+        def probabilities(kept: np.ndarray) -> np.ndarray:
+            (logits,) = output.logits(Soft(kept[None], fill=fill))
+            return softmax(logits)
+
+        necessary = explanation.necessary
+        self.region_checks[request] = RegionCheck(
+            sufficient_area=float(explanation.mask.mean()),
+            probability_alone=float(probabilities(explanation.mask)[output.column]),
+            necessary_area=None if necessary is None else float(necessary.mean()),
+            predicted_without=None if necessary is None else int(probabilities(~necessary).argmax()),
+        )
 
     def score(self, requests: Sequence[Request], progress: Progress = silent) -> None:
+        """Measure the faithfulness of each finished map."""
         self._image.watch = lambda: progress("Testing each map against the model", 1, 1)
-        for request in (r for r in requests if r in self.finished and r not in self.faithfulness):
-            evaluation = self._evaluation(request)
-            tested = evaluation.under_test(request.method, 0, self.explanations[request].map)
-            self.faithfulness[request] = metrics.score("faithfulness", tested, evaluation.settings["faithfulness"])
+        for request in self.unscored(requests):
+            if request in self.finished:
+                evaluation = self._evaluation(request)
+                tested = evaluation.under_test(request.method, 0, self.explanations[request].map)
+                self.faithfulness[request] = metrics.score("faithfulness", tested, evaluation.settings["faithfulness"])
 
     def agreement(self, requests: Sequence[Request]) -> dict[tuple[Request, Request], float]:
-        """Rank correlation of the maps on a coarse grid, so that fine and coarse methods can be compared."""
-        coarse = {
-            request: pixels.resize(values[..., None].astype(np.float32), _AGREEMENT_GRID).ravel()
-            for request in requests
-            if request in self.finished and not is_flat(values := self.explanations[request].map)
-        }
-        pairs = (pair for pair in combinations(coarse, 2) if pair[0].target == pair[1].target)
-        return {(a, b): float(spearmanr(coarse[a], coarse[b]).statistic) for a, b in pairs}
-
-    def _sentence(self, request: Request) -> str:
-        """Each claim is put to the model as it is worded, in full precision."""
-        made, name, output = (
-            self.explanations[request],
-            self.model.classes[request.target],
-            self._evaluation(request).output(0),
-        )
-        if made.mask is None:
-            return made.note or ""
-
-        def chances(keep: np.ndarray) -> np.ndarray:
-            return softmax(output.logits(Soft(keep[None], fill=None if made.fill is None else Shared(made.fill)))[0])
-
-        whole, alone = self.probabilities[request.target], chances(made.mask)[output.column]
-        image = "the whole image" if self.covered is None else "the image as it is covered"
-        if made.by_logit:
-            half = f"{share(made.mask)} of this image holds half of the evidence for {name}"
-            told = [f"{half}, of which the model is {whole:.1%} sure."]
-        else:
-            told = [
-                f"{share(made.mask)} of this image is enough for the model to say {name}.",
-                f"It is then {alone:.1%} sure, against {whole:.1%} for {image}.",
-            ]
-        if made.necessary is not None:
-            said = int(chances(~made.necessary).argmax())
-            change = (
-                "takes that label below one half"
-                if self.model.multi_label
-                else f"changes its answer to {self.model.classes[said]}"
-            )
-            told.append(f"Hiding {share(made.necessary)} {'takes half of it away' if made.by_logit else change}.")
-        return " ".join([*told, made.note or ""]).strip()
-
-    def summary(self, requests: Sequence[Request]) -> dict[str, Any]:
-        classes, chances = self.model.classes, self.probabilities
-        methods = {}
-        for request in filter(self.finished.__contains__, requests):
-            made = self.explanations[request]
-            methods[request.method] = {
-                "class": classes[request.target],
-                "target": request.target,
-                "settings": dict(made.settings),
-                "seed": made.seed,
-                "model_calls": made.model_calls,
-                "note": made.note,
-                "sentence": self.sentences[request],
-            } | ({} if made.mask is None else {"sufficient_area": float(made.mask.mean())})
+        """Return the rank correlation of each pair of finished maps of one target."""
+        coarse = {}
+        for request in requests:
+            if request in self.finished and not is_flat(self.explanations[request].map):
+                values = self.explanations[request].map[..., None].astype(np.float32)
+                coarse[request] = pixels.resize(values, _AGREEMENT_GRID).ravel()
         return {
-            "class": classes[self.predicted],
-            "probability": float(chances[self.predicted]),
-            "top": [{"class": classes[i], "probability": float(chances[i])} for i in np.argsort(-chances)[:5]],
-            "model": self.model.name,
-            "size": self.model.preprocessor.size.option,
-            "methods": methods,
+            (first, second): float(spearmanr(coarse[first], coarse[second]).statistic)
+            for first, second in combinations(coarse, 2)
+            if first.target == second.target
         }
 
-    def files(self, requests: Sequence[Request], opacity: float = drawing.OPACITY) -> dict[str, bytes]:
-        """Pictures and arrays by file name, all in the frame of ``input.png``."""
-        files = {"input.png": drawing.png(self.picture)}
-        for request in filter(self.finished.__contains__, requests):
-            made, stem = self.explanations[request], request.method.replace(":", "-")
-            files[f"{stem}.png"] = drawing.png(drawing.heatmap(smoothed(made.map), self.picture, opacity))
-            files[f"{stem}.npy"] = _npy(made.map)
-            for name, mask in (("sufficient", made.mask), ("necessary", made.necessary)):
-                if mask is not None:
-                    files[f"{stem}-{name}.png"] = drawing.png(drawing.spotlight(self.picture, mask))
-                    files[f"{stem}-{name}.npy"] = _npy(mask)
-        return files
 
-
-def as_json(summary: dict[str, Any]) -> bytes:
-    return json.dumps(summary, indent=2).encode()
-
-
-def _npy(values: np.ndarray) -> bytes:
-    buffer = io.BytesIO()
-    np.save(buffer, values)
-    return buffer.getvalue()
-
-
-def share(mask: np.ndarray) -> str:
-    share = mask.mean()
-    return f"{share:.3%}" if share < 0.001 else f"{share:.1%}" if share < 0.03 else f"{share:.0%}"
+def _planned_calls(method: str, evaluation: ImageEvaluation) -> int:
+    settings = catalog.typed(method, evaluation.settings.get(method, {}))
+    return int(catalog.method(method).passes(settings))

@@ -1,1 +1,1 @@
-"""What pages and the report are made of."""
+"""The Streamlit side of the pages. What they show comes from ``xaicore.findings``."""

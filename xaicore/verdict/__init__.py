@@ -1,1 +1,1 @@
-"""What a study found, in plain sentences."""
+"""What is concluded from a study or an audit, and the sentences that say so."""

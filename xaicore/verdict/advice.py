@@ -1,214 +1,217 @@
-"""The verdict: which methods to use and to avoid, and whether that holds when the tests are varied."""
+"""The verdict in sentences: which methods to use and to avoid, and why."""
 
-import shlex
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from xaicore import catalog, config
+from xaicore import catalog
 from xaicore.catalog import label, setting_words
-from xaicore.records import StoredStudy
-from xaicore.stats.recommendation import NEAR, Recommendation, recommend
+from xaicore.stats.recommendation import NEAR, Recommendation
 from xaicore.stats.scores import LEAST_IMAGES
 from xaicore.stats.variants import choosing, families
-from xaicore.verdict.analysis import WEAK_ACCURACY, Analysis, Statement, difference
-from xaicore.verdict.words import joined, methods, plural, they
+from xaicore.verdict.analysis import Analysis
+from xaicore.verdict.words import Statement, joined, methods, plural, they
 
-_NAMED = 3
 _ADVICE = {"recommended": "Use", "level": "Use", "behind": "Behind", "useless": "Avoid", "unknown": "Not known"}
+_NAMED_IN_HEADLINE = 3
+"""A headline is read at a glance. The sentences below it name all the methods."""
+_CHEAPER = 0.8
+"""Another method is worth a mention if it takes under this share of the best one's time."""
+_INSTANT_SECONDS = 0.1
 
 
-def advice(found: Recommendation) -> dict[str, str]:
-    """A word or two for each method, best first."""
-    spare = [name for name in found.having("level") if name not in found.to_use]  # settings that were not chosen
-    told = {name: _ADVICE[status] for name, status in found.statuses.items()}
-    return told | dict.fromkeys(found.to_avoid, "Avoid") | dict.fromkeys(spare, "Level")
+def advice(recommendation: Recommendation) -> dict[str, str]:
+    """Return a word or two for each method, best first."""
+    to_use = recommendation.to_use
+    to_avoid = recommendation.to_avoid
+    words = {}
+    for name, status in recommendation.statuses.items():
+        if name in to_avoid:
+            words[name] = "Avoid"
+        elif status == "level" and name not in to_use:  # a variant that was not chosen
+            words[name] = "Level"
+        else:
+            words[name] = _ADVICE[status]
+    return words
 
 
-def _few(names: Sequence[str], word: str) -> str:
-    """A headline is read at a glance. The sentences below it name them all."""
-    if len(names) <= _NAMED + 1:
+def _shortlist(names: Sequence[str], word: str) -> str:
+    others = len(names) - _NAMED_IN_HEADLINE
+    if others <= 1:
         return methods(names, word)
-    return joined([*map(label, names[:_NAMED]), f"{len(names) - _NAMED} others"], word)
+    return joined([*map(label, names[:_NAMED_IN_HEADLINE]), f"{others} others"], word)
 
 
-def headline(found: Recommendation | None) -> str:
-    if found is None:
+def headline(recommendation: Recommendation | None) -> str:
+    if recommendation is None:
         return "No verdict yet."
-    if found.confirmed < LEAST_IMAGES:
+    if recommendation.confirmed < LEAST_IMAGES:
         return "Too few images for a verdict."
-    if set(found.statuses) == set(found.to_avoid):
+    if set(recommendation.statuses) == set(recommendation.to_avoid):
         return "No method tested here can be trusted on this model."
-    use = f"Use {_few(found.to_use, 'or')}." if found.to_use else "No method can be recommended yet."
-    best_known = sorted(found.to_avoid, key=lambda name: catalog.method(name).role == "optional")
-    return f"{use} Avoid {_few(best_known, 'and')}." if best_known else use
+    use = "No method can be recommended yet."
+    if recommendation.to_use:
+        use = f"Use {_shortlist(recommendation.to_use, 'or')}."
+    if not recommendation.to_avoid:
+        return use
+    best_known_first = sorted(recommendation.to_avoid, key=lambda name: catalog.method(name).role == "optional")
+    return f"{use} Avoid {_shortlist(best_known_first, 'and')}."
 
 
-def _grounds(found: Recommendation) -> str:
-    if found.confirmed < LEAST_IMAGES:
-        return (
-            f"It needs {LEAST_IMAGES} pictures on which the model confirms a known cause, and has {found.confirmed} "
-            f"from {plural(found.tried, 'image')}. Try more with --pictures, or add images to the dataset."
-            + f" The first {choosing(found.methods)} only choose among the settings."
-            * bool(found.chosen)
-        )
-    if not found.to_use:
-        return f"On {found.confirmed} pictures, no method near the top clearly beats maps that ignore the model."
-    scores = joined(
-        f"{label(name)} {'scores ' * (not at)}{found.scores[name]:.2f}" for at, name in enumerate(found.to_use)
+def _too_few(recommendation: Recommendation) -> str:
+    sentence = (
+        f"It needs {LEAST_IMAGES} pictures on which the model confirms a known cause, and has "
+        f"{recommendation.confirmed} from {plural(recommendation.tried, 'image')}. "
+        "Try more with --pictures, or add images to the dataset."
     )
-    pictures = min(map(found.pictures, found.to_use))
-    if len(found.to_use) > 1:
-        return f"{scores}, where noise scores 0 and 1 is perfect. On {pictures} pictures they cannot be told apart."
-    rivals = len(found.having("behind", "useless"))
-    ahead = f" It is clearly ahead of {plural(rivals, 'other method')}." * bool(found.having("recommended") and rivals)
-    return f"{scores} on {pictures} pictures, where noise scores 0 and 1 is perfect.{ahead}"
+    if recommendation.chosen:
+        sentence += f" The first {choosing(recommendation.methods)} only choose among the settings."
+    return sentence
 
 
-def _settings(found: Recommendation) -> Iterator[str]:
-    for family, members in families(found.statuses).items() if found.confirmed >= LEAST_IMAGES else ():
-        chosen = found.chosen[family]
-        others = {name: score for name in members if name != chosen and np.isfinite(score := found.scores[name])}
+def _grounds(recommendation: Recommendation) -> str:
+    confirmed = recommendation.confirmed
+    if confirmed < LEAST_IMAGES:
+        return _too_few(recommendation)
+    if not recommendation.to_use:
+        return f"On {confirmed} pictures, no method near the top clearly beats maps that ignore the model."
+
+    best, *level = recommendation.to_use
+    first = f"{label(best)} scores {recommendation.scores[best]:.2f}"
+    scores = joined([first, *(f"{label(name)} {recommendation.scores[name]:.2f}" for name in level)])
+    composites = min(map(recommendation.pictures, recommendation.to_use))
+    if level:
+        return f"{scores}, where noise scores 0 and 1 is perfect. On {composites} pictures they cannot be told apart."
+
+    sentence = f"{scores} on {composites} pictures, where noise scores 0 and 1 is perfect."
+    beaten = recommendation.having("behind", "useless")
+    if beaten and recommendation.having("recommended"):
+        sentence += f" It is clearly ahead of {plural(len(beaten), 'other method')}."
+    return sentence
+
+
+def _whether_settings_matter(recommendation: Recommendation, chosen: str, others: Sequence[str]) -> str:
+    better = [name for name in others if recommendation.beats(name, chosen)]
+    if better:
+        return f"The choice did not hold: {setting_words(better[0])} is clearly better."
+    worse = [setting_words(name) for name in others if recommendation.beats(chosen, name)]
+    if worse:
+        return f"The settings matter: it is clearly better than {joined(worse)}."
+    return "The settings make no clear difference."
+
+
+def _settings(recommendation: Recommendation) -> Iterator[str]:
+    if recommendation.confirmed < LEAST_IMAGES:
+        return
+    scores = recommendation.scores
+    for family, variants in families(recommendation.statuses).items():
+        chosen = recommendation.chosen[family]
+        others = [name for name in variants if name != chosen and np.isfinite(scores[name])]
         if not others:
             continue
-        if better := [name for name in others if found.beats(name, chosen)]:
-            outcome = f"The choice did not hold: {setting_words(better[0])} is clearly better."
-        elif worse := [setting_words(name) for name in others if found.beats(chosen, name)]:
-            outcome = f"The settings matter: it is clearly better than {joined(worse)}."
-        else:
-            outcome = "The settings make no clear difference."
-        span = " to ".join(dict.fromkeys(f"{end(others.values()):.2f}" for end in (min, max)))
+        lowest = f"{min(scores[name] for name in others):.2f}"
+        highest = f"{max(scores[name] for name in others):.2f}"
+        span = lowest if lowest == highest else f"{lowest} to {highest}"
         yield (
-            f"Of {len(members)} settings of {label(family)}, {setting_words(chosen)} did best on the first "
-            f"{choosing(members)} images. On those after, it scores {found.scores[chosen]:.2f} against {span}. "
-            + outcome
+            f"Of {len(variants)} settings of {label(family)}, {setting_words(chosen)} did best on the first "
+            f"{choosing(variants)} images. On those after, it scores {scores[chosen]:.2f} against {span}. "
+            + _whether_settings_matter(recommendation, chosen, others)
         )
 
 
-def _others(found: Recommendation) -> Iterator[str]:
-    if behind := [name for name in found.having("behind") if name not in found.to_avoid]:
+def _beaten(recommendation: Recommendation) -> Iterator[str]:
+    to_avoid = recommendation.to_avoid
+    behind = [name for name in recommendation.having("behind") if name not in to_avoid]
+    if behind:
         yield f"{they(behind, 'is', 'are')} clearly behind, when compared picture by picture."
-    if far := [name for name in found.having("behind") if name in found.to_avoid]:
-        yield f"{they(far, 'clearly scores', 'clearly score')} less than half as well as {label(found.to_use[0])}."
-    if useless := found.having("useless"):
+    far_behind = [name for name in recommendation.having("behind") if name in to_avoid]
+    if far_behind:
+        best = label(recommendation.to_use[0])
+        yield f"{they(far_behind, 'clearly scores', 'clearly score')} less than half as well as {best}."
+    useless = recommendation.having("useless")
+    if useless:
         yield (
             f"{they(useless, 'does', 'do')} not find a known cause, nor predict hiding clearly better than maps "
             "that ignore the model."
         )
-    unknown = [name for name in found.having("unknown") if np.isfinite(found.tests(name)).all()]
-    if halved := [name for name in found.statuses if np.isfinite(found.tests(name)).sum() == 1 and found.confirmed]:
-        yield f"{methods(halved)} gave scores on only one of the two tests."
-    if unknown and found.confirmed >= LEAST_IMAGES:
+
+
+def _unjudged(recommendation: Recommendation) -> Iterator[str]:
+    tests_taken = {name: np.isfinite(recommendation.tests(name)).sum() for name in recommendation.statuses}
+    one_test_only = [name for name, taken in tests_taken.items() if taken == 1]
+    if one_test_only and recommendation.confirmed:
+        yield f"{methods(one_test_only)} gave scores on only one of the two tests."
+    unknown = [name for name in recommendation.having("unknown") if tests_taken[name] == len(catalog.TESTS)]
+    if unknown and recommendation.confirmed >= LEAST_IMAGES:
         yield f"{methods(unknown)} cannot be judged on these pictures. More may settle it (--pictures)."
 
 
-def _cost(analysis: Analysis, found: Recommendation) -> Iterator[str]:
-    costs = analysis.costs
-    if not found.to_use or (best := found.to_use[0]) not in costs.index:
+def _cost_of_one_map(analysis: Analysis, method: str) -> str:
+    seconds = analysis.costs.seconds[method]
+    time = f"under {_INSTANT_SECONDS}" if seconds < _INSTANT_SECONDS else f"about {seconds:.1f}"
+    return f"{time} seconds and {plural(round(analysis.costs.calls[method]), 'run')} of the model"
+
+
+def _cost(analysis: Analysis, recommendation: Recommendation) -> Iterator[str]:
+    seconds = analysis.costs.seconds
+    if not recommendation.to_use or recommendation.to_use[0] not in seconds:
         return
+    best = recommendation.to_use[0]
+    opening = "On a graphics card, one" if analysis.study.on_gpu else "One"
+    sentence = f"{opening} heatmap by {label(best)} took {_cost_of_one_map(analysis, best)}."
 
-    def of(method: str) -> str:
-        seconds, calls = costs.loc[method, ["seconds", "calls"]]
-        took = "under 0.1" if seconds < 0.1 else f"about {seconds:.1f}"
-        return f"{took} seconds and {plural(round(calls), 'run')} of the model"
-
-    told = f"{'On a graphics card, one' if analysis.study.on_gpu else 'One'} heatmap by {label(best)} took {of(best)}."
-    near = [name for name in found.near(best) if name in costs.index and name not in found.to_avoid]
-    cheapest = min([best, *near], key=costs.seconds.__getitem__)
-    if cheapest != best and costs.seconds[cheapest] < 0.8 * costs.seconds[best]:
-        told += f" If time matters, {label(cheapest)} surely scores within {NEAR} of it, and took {of(cheapest)}."
-    yield told
+    near = [name for name in recommendation.near(best) if name in seconds and name not in recommendation.to_avoid]
+    cheapest = min([best, *near], key=seconds.__getitem__)
+    if seconds[cheapest] < _CHEAPER * seconds[best]:
+        sentence += (
+            f" If time matters, {label(cheapest)} surely scores within {NEAR} of it, "
+            f"and took {_cost_of_one_map(analysis, cheapest)}."
+        )
+    yield sentence
 
 
-def _doubts(found: Recommendation) -> Iterator[str]:
-    if pair := min(found.disagreements(), key=lambda pair: not set(pair) & set(found.to_use), default=None):
+def _doubts(recommendation: Recommendation) -> Iterator[str]:
+    pairs = list(recommendation.disagreements())
+    if pairs:
+        about_advice = [pair for pair in pairs if set(pair) & set(recommendation.to_use)]
+        finder, predictor = (about_advice or pairs)[0]
         yield (
-            f"The two tests disagree: {label(pair[0])} is clearly better than {label(pair[1])} at finding a known "
+            f"The two tests disagree: {label(finder)} is clearly better than {label(predictor)} at finding a known "
             "cause, and clearly worse at predicting what hiding does."
         )
-    if found.confirmed >= LEAST_IMAGES and found.confirmed < found.tried / 2:
-        yield f"The model confirmed the pasted pieces on only {found.confirmed} of {found.tried} images."
+    confirmed = recommendation.confirmed
+    if LEAST_IMAGES <= confirmed < recommendation.tried / 2:
+        yield f"The model confirmed the pasted pieces on only {confirmed} of {recommendation.tried} images."
 
 
-def caveats(analysis: Analysis) -> list[str]:
-    """Those that hold for the verdict and the scorecard alike."""
-    told = []
+def _caveats(analysis: Analysis) -> Iterator[str]:
     if analysis.left_out:
-        told.append(f"{methods(analysis.left_out)} gave no score on this model.")
+        yield f"{methods(analysis.left_out)} gave no score on this model."
     if analysis.outdated:
         names = joined(catalog.entry(name).label for name in analysis.outdated)
-        told.append(
-            f"{'On the scorecard, scores' if analysis.verdict_is_current else 'Scores'} of {names} are outdated: "
+        opening = "On the scorecard, scores" if analysis.verdict_is_current else "Scores"
+        yield (
+            f"{opening} of {names} are outdated: "
             "an earlier version computed them, and today's may differ. Repeating the run computes them again."
         )
-    if analysis.accuracy < WEAK_ACCURACY:
-        told.append(
+    if analysis.is_weak:
+        yield (
             f"The classifier itself is weak: it gets {analysis.accuracy:.0%} of test images right, "
             "so what is found here may not hold for a better one."
         )
-    return told
 
 
 def tell(analysis: Analysis) -> Statement:
-    if (found := analysis.recommendation) is None:
-        told = ["A verdict rests on two tests with known answers, and they have not both been run for this study."]
+    recommendation = analysis.recommendation
+    if recommendation is None:
+        sentences = ["A verdict rests on two tests with known answers, and they have not both been run for this study."]
     else:
-        told = [_grounds(found), *_settings(found), *_others(found), *_cost(analysis, found), *_doubts(found)]
-    return Statement(headline(found), told + caveats(analysis))
-
-
-def commands(study: StoredStudy, results: str = "results.duckdb") -> list[str]:
-    """Those that add the two tests to a study, from the folder that holds its files."""
-    recipe = study.recipe
-    ending = ["--metrics", *catalog.TESTS, *(["--results", results] * (results != "results.duckdb"))]
-    if any(isinstance(value, dict) for value in recipe.values()):  # settings can only be given in a file
-        written = shlex.join(["xaibench", "study", study.address, *ending[1 + len(catalog.TESTS) :]])
-        pictures = str(config.PRESETS["standard"].pictures)
-        return [
-            f"{written} > study.toml",
-            shlex.join(["xaibench", "run", "study.toml", "--pictures", pictures, *ending]),
+        sentences = [
+            _grounds(recommendation),
+            *_settings(recommendation),
+            *_beaten(recommendation),
+            *_unjudged(recommendation),
+            *_cost(analysis, recommendation),
+            *_doubts(recommendation),
         ]
-    usual = {"preset": recipe.get("preset") == "standard"}
-    usual["methods"] = recipe.get("preset") != "paper" and set(recipe.get("methods", ())) <= {*catalog.DEFAULT_METHODS}
-    given = {key: value for key, value in recipe.items() if not usual.get(key)}
-    keys = ("data", "preset", "masks", "layer", "methods", "precision")
-    return [
-        shlex.join(
-            ["xaibench", "run", *_options(given, keys[:1]), *model_options(study), *_options(given, keys[1:]), *ending]
-        )
-    ]
-
-
-def _options(recipe: Mapping[str, Any], keys: Sequence[str]) -> list[str]:
-    given = {
-        key: value if isinstance(value, list) else [value]
-        for key in keys
-        if (value := recipe.get(key)) not in (None, [])
-    }
-    return [word for key, values in given.items() for word in (f"--{key}", *map(str, values))]
-
-
-def model_options(study: StoredStudy) -> list[str]:
-    """The words of a command that name a study's model."""
-    return _options(study.recipe, ("model", "checkpoint", "size", "classes", "mean", "std", "resize", "crop"))
-
-
-def variations(analysis: Analysis, others: Sequence[Analysis]) -> list[tuple[str, str, Recommendation]]:
-    """(kind of change, the change, the outcome under it). ``others`` are the study's ``neighbours``."""
-    scores = analysis.scores
-    found = [
-        ("One test alone", f"Only “{catalog.metric(test).label}”", recommend(scores, tests=(test, test)))
-        for test in catalog.TESTS
-    ]
-    for part, words in zip(
-        catalog.metric("removal").parts, ("With a flat colour", "From the pixels nearby"), strict=True
-    ):
-        found.append(("How hidden pixels are filled", words, recommend(scores, tests=("cause", part))))
-    hosts = sorted((image for image in scores.images if image in analysis.areas), key=analysis.areas.__getitem__)
-    for words, half in (("Smaller pieces", hosts[: len(hosts) // 2]), ("Larger pieces", hosts[len(hosts) // 2 :])):
-        if half:
-            span = f"{analysis.areas[half[0]] * 100:.0f} to {analysis.areas[half[-1]]:.0%} of the image"
-            found.append(("The size of the pieces", f"{words}: {span}", recommend(scores, among=half)))
-    found += [(*difference(analysis.study, other.study), other.recommendation) for other in others]
-    return [(kind, change, varied) for kind, change, varied in found if varied and varied.confirmed]
+    return Statement(headline(recommendation), [*sentences, *_caveats(analysis)])

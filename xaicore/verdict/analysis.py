@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from xaicore import catalog
-from xaicore.records import StoredStudy
+from xaicore.records import Classifier, StoredStudy
 from xaicore.stats import ranking
 from xaicore.stats.ranking import Comparison, Ranking
 from xaicore.stats.recommendation import Recommendation, recommend
@@ -19,27 +18,23 @@ from xaicore.store.reader import Results
 Weights = Mapping[str, float]
 
 WEAK_ACCURACY = 0.8
+"""Below this, the reader is warned that a better classifier may give other findings."""
 
 
-class Statement(NamedTuple):
-    headline: str
-    sentences: list[str]
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Analysis:
     study: StoredStudy
     scores: ScoreArray
     costs: pd.DataFrame
     accuracy: float
-    outdated: dict[str, int]
-    """Cells by the method or metric that has changed since."""
-    areas: dict[str, float]
-    """Of the pieces, by host."""
     tested: int
-    """The images behind the accuracy."""
+    """The number of images behind the accuracy."""
+    outdated: dict[str, int]
+    """For each method or metric that has changed, the number of cells that were computed before."""
+    areas: dict[str, float]
+    """For each host of a composite, the share of it that the pieces take."""
     verdict_is_current: bool = False
-    """There is one, and whatever is outdated lies in the scorecard."""
+    """There is a verdict, and whatever is outdated lies in the scorecard."""
 
     @cached_property
     def recommendation(self) -> Recommendation | None:
@@ -47,10 +42,11 @@ class Analysis:
 
     @cached_property
     def compared(self) -> dict[str, Comparison]:
-        """The scorecard's metrics."""
+        """The comparison of the methods on each metric of the scorecard."""
         return ranking.compare(self.scores)
 
     def weights(self, given: Weights | None = None) -> dict[str, float]:
+        """Return the weight of each metric that counts toward the rank. One that is not given has 1."""
         counted = ranking.equal_weights(self.scores, self.study.recipe.get("metrics", ()))
         return {metric: (given or {}).get(metric, 1.0) for metric in counted}
 
@@ -58,53 +54,74 @@ class Analysis:
         return ranking.decide(self.compared, self.weights(weights))
 
     @property
+    def is_weak(self) -> bool:
+        return self.accuracy < WEAK_ACCURACY
+
+    @property
     def ranked(self) -> list[str]:
         return catalog.in_order({name for each in self.compared.values() for name in each.ranks})
 
     @property
     def methods(self) -> list[str]:
-        """Those on the scorecard, with the controls."""
+        """The methods on the scorecard, with the controls."""
         return catalog.in_order({name for each in self.compared.values() for name in each.means})
 
     @property
     def left_out(self) -> list[str]:
-        """Methods that have no score at all."""
-        scored = np.isfinite(self.scores.values).any(axis=(0, 2, 3))
-        return [name for name, has in zip(self.scores.methods, scored, strict=True) if not has]
+        """The methods that have no score at all."""
+        has_score = np.isfinite(self.scores.values).any(axis=(0, 2, 3))
+        return [name for name, scored in zip(self.scores.methods, has_score, strict=True) if not scored]
+
+    @property
+    def best_first(self) -> list[str]:
+        """Every method in the order of the verdict, or else of the scorecard. The controls come last."""
+        if self.recommendation:
+            ordered = list(self.recommendation.statuses)
+        else:
+            scorecard = self.decide()
+            ordered = list(scorecard.overall) if scorecard else []
+        return ordered + [name for name in self.scores.methods if name not in ordered]
+
+    def mean_rank(self, method: str, metric: str) -> float:
+        """Return the method's rank on that metric, as the mean over seeds."""
+        return float(self.compared[metric].ranks[method][0].mean())
 
     def not_above(self, method: str, metric: str) -> list[str]:
+        """Return the controls that the method does not clearly beat on that metric."""
         return self.compared[metric].not_above(method) if metric in self.compared else []
 
 
 def analyse(results: Results, study: StoredStudy, only: Sequence[str] | None = None) -> Analysis:
+    """Read a study's scores. ``only`` limits them to those methods, with their variants and the controls."""
     scores = results.score_array(study)
-    scores = scores.select(methods=only and [name for name in scores.methods if catalog.family(name) in only])
+    methods = [name for name in scores.methods if catalog.family(name) in only] if only else None
+    scores = scores.select(methods=methods)
+
     heads = results.heads(study.classifier.id)[: study.seeds]
-    accuracy = sum(head.accuracy for head in heads) / max(1, len(heads))
-    outdated = {name: n for name, n in results.outdated(study.id).items() if name in scores.methods + scores.metrics}
-    areas = {image: picture.area for image, picture in results.composites(study.classifier.id).items() if picture}
+    composites = results.composites(study.classifier.id)
+    present = scores.methods + scores.metrics
+    outdated = {name: cells for name, cells in results.outdated(study.id).items() if name in present}
+    has_verdict = set(catalog.TESTS) <= set(scores.metrics)
+    verdict_is_outdated = bool(outdated and results.outdated(study.id, catalog.SCORECARD))
     return Analysis(
-        study,
-        scores,
-        results.costs(study.id),
-        accuracy,
-        outdated,
-        areas,
-        min((head.test_images for head in heads), default=0),
-        set(catalog.TESTS) <= set(scores.metrics) and not (outdated and results.outdated(study.id, catalog.SCORECARD)),
+        study=study,
+        scores=scores,
+        costs=results.costs(study.id),
+        accuracy=sum(head.accuracy for head in heads) / max(1, len(heads)),
+        tested=min((head.test_images for head in heads), default=0),
+        outdated=outdated,
+        areas={host: composite.area for host, composite in composites.items() if composite},
+        verdict_is_current=has_verdict and not verdict_is_outdated,
     )
 
 
-def neighbours(study: StoredStudy, studies: Sequence[StoredStudy]) -> list[StoredStudy]:
-    """Those that differ from it in the model or in the images, but not in both. Other models come first."""
-    mine = study.classifier
-    near = [s for s in studies if (s.classifier.dataset == mine.dataset) != (s.classifier.model == mine.model)]
-    return sorted(near, key=lambda other: other.classifier.model == mine.model)
-
-
-def difference(study: StoredStudy, neighbour: StoredStudy) -> tuple[str, str]:
-    """What kind of thing is different there, and its name."""
-    theirs, preset = neighbour.classifier, f" ({neighbour.name})" * (neighbour.name != study.name)
-    if theirs.model != study.classifier.model:
-        return "Another model", catalog.model_label(theirs.model) + preset
-    return "Other images", catalog.dataset_label(theirs.dataset) + preset
+def verdict_on(results: Results, classifier: Classifier | None) -> Recommendation | None:
+    """Return the first verdict on this classifier that names a method to use."""
+    if classifier is None:
+        return None
+    for study in results.studies(scored=True):
+        if study.classifier.id == classifier.id:
+            recommendation = recommend(results.score_array(study))
+            if recommendation and recommendation.to_use:
+                return recommendation
+    return None

@@ -1,23 +1,20 @@
-"""The paper's scorecard in plain sentences, and whether its first place holds when it is looked at another way."""
+"""The paper's scorecard in sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 from xaicore import catalog
 from xaicore.catalog import label
-from xaicore.stats.ranking import ALPHA, Ranking, decide
+from xaicore.stats.ranking import ALPHA, Ranking
 from xaicore.stats.scores import LEAST_IMAGES, RESAMPLES, needed_share
-from xaicore.verdict.analysis import Analysis, Statement, Weights, difference
-from xaicore.verdict.words import joined, plural, they
+from xaicore.verdict.analysis import Analysis, Weights
+from xaicore.verdict.words import Statement, joined, methods, plural, they
 
-CLEAR, TOO_CLOSE, TOO_FEW = "Clear winner", "Too close to call", "Too few images"
-MISSING, ALONE = "Scores are missing", "No other method"
-CHOICES: dict[str, dict[str, int]] = {
-    "All alike": {},
-    "True to the model": {"faithfulness": 5, "randomization": 3, "localization": 0, "complexity": 0},
-    "Easy to read": {"complexity": 4, "localization": 4, "axiomatic": 0},
-    "Same answer every time": {"robustness": 5, "faithfulness": 2},
-}
-"""Ready weights. What is not named counts 1."""
+CLEAR = "Clear winner"
+TOO_CLOSE = "Too close to call"
+TOO_FEW = "Too few images"
+MISSING = "Scores are missing"
+ALONE = "No other method"
+
 _SKILLS = {
     "robustness": "staying the same when the image barely changes",
     "faithfulness": "pointing to what moves the answer",
@@ -26,118 +23,146 @@ _SKILLS = {
     "randomization": "reflecting what the model has learned",
     "axiomatic": "accounting for the whole answer",
 }
+_CONTROLS = {"random": "random noise", "edges": "tracing the image's outlines"}
 
 
-def outcome(ranking: Ranking) -> str:
-    """How sure the first place is."""
+def certainty(ranking: Ranking) -> str:
+    """Say in a few words how sure the first place is."""
     if len(ranking.overall) == 1:
         return ALONE
     if ranking.images < LEAST_IMAGES:
         return TOO_FEW
-    return MISSING if ranking.missing else CLEAR if ranking.winner else TOO_CLOSE
+    if ranking.missing:
+        return MISSING
+    return CLEAR if ranking.winner else TOO_CLOSE
 
 
 def weighting(weights: Weights) -> str:
-    """A sentence, unless all count alike."""
+    """State the weights in a sentence, which is empty if all count alike."""
+    if len(set(weights.values())) <= 1:
+        return ""
     listed = ", ".join(f"{catalog.metric(metric).label} {weight:g}" for metric, weight in weights.items())
-    return f"The qualities are weighted: {listed}." if len(set(weights.values())) > 1 else ""
+    return f"The qualities are weighted: {listed}."
 
 
-def _share(ranking: Ranking, method: str) -> str:
-    return f"{int(ranking.first[method] * 100 + 1e-9)}%"  # rounded down, so that 100% means every one
+def _how_often_first(ranking: Ranking, method: str) -> str:
+    return f"{int(ranking.first[method] * 100 + 1e-9)}%"  # rounded down, so that 100% means every resample
 
 
-def _certainty(analysis: Analysis, ranking: Ranking) -> tuple[str, str]:
-    leader, kind = label(ranking.leader), outcome(ranking)
-    level = [label(name) for name in ranking.leaders]
-    leads = f"{leader} leads" if len(level) == 1 else f"{joined(level)} share the lead"
-    if kind == ALONE:
+def _first_place(analysis: Analysis, ranking: Ranking) -> tuple[str, str]:
+    """Return the headline, and the sentence that gives its grounds."""
+    leader = label(ranking.leader)
+    leads = f"{leader} leads" if len(ranking.leaders) == 1 else f"{methods(ranking.leaders)} share the lead"
+    how_sure = certainty(ranking)
+    if how_sure == ALONE:
         return f"Only {leader} was scored.", "There is nothing to rank it against."
-    if kind == TOO_FEW:
-        return "Too few images to name a winner.", (
+    if how_sure == TOO_FEW:
+        grounds = (
             f"{leads} so far, but some qualities were measured on only {plural(ranking.images, 'image')}, "
             f"and a winner needs {LEAST_IMAGES}."
         )
-    if kind == MISSING:
+        return "Too few images to name a winner.", grounds
+    if how_sure == MISSING:
         qualities = joined(f"“{catalog.metric(metric).question.lower()}”" for metric in ranking.missing)
-        return (
-            "Scores are missing, so no winner is named.",
-            f"{leads}, leaving out {qualities}, where not every method has a score.",
-        )
+        grounds = f"{leads}, leaving out {qualities}, where not every method has a score."
+        return "Scores are missing, so no winner is named.", grounds
+
     images = max(analysis.compared[metric].images for metric in ranking.weights)
-    stays = (
-        f"first in {_share(ranking, ranking.leader)} of {RESAMPLES:,} random redraws of the {images:,} images tested"
+    share = _how_often_first(ranking, ranking.leader)
+    first = f"first in {share} of {RESAMPLES:,} random redraws of the {images:,} images tested"
+    if how_sure == CLEAR:
+        grounds = f"It has the best overall rank of {len(ranking.overall)} methods, and stays {first}."
+        return f"{leader} ranks first.", grounds
+
+    rivals = methods(ranking.rivals, "or") if ranking.rivals else "the next"
+    grounds = (
+        f"{leads}, but these images cannot tell {leader} from {rivals}: it comes {first}, "
+        f"and a winner needs {needed_share(ranking.images, ALPHA):.1%}."
     )
-    if kind == CLEAR:
-        return (
-            f"{leader} ranks first.",
-            f"It has the best overall rank of {len(ranking.overall)} methods, and stays {stays}.",
-        )
-    rivals = joined([label(name) for name in ranking.rivals] or ["the next"], "or")
-    oftenest = max(ranking.first, key=ranking.first.__getitem__)
-    instead = f" {label(oftenest)} comes first most often, in {_share(ranking, oftenest)}."
-    return (
-        "Too close to call.",
-        f"{leads}, but these images cannot tell {leader} from {rivals}: it comes {stays}, "
-        f"and a winner needs {needed_share(ranking.images, ALPHA):.1%}." + instead * (oftenest != ranking.leader),
-    )
+    most_often = max(ranking.first, key=ranking.first.__getitem__)
+    if most_often != ranking.leader:
+        grounds += f" {label(most_often)} comes first most often, in {_how_often_first(ranking, most_often)}."
+    return "Too close to call.", grounds
 
 
-def _strengths(analysis: Analysis, ranking: Ranking) -> list[str]:
-    leader, count = ranking.leader, len(ranking.overall)
-    ranks = {metric: analysis.compared[metric].ranks[leader][0].mean() for metric in ranking.weights}
+def _strengths(analysis: Analysis, ranking: Ranking) -> Iterator[str]:
+    leader = ranking.leader
+    ranks = {metric: analysis.mean_rank(leader, metric) for metric in ranking.weights}
     worst = max(ranks, key=ranks.__getitem__)
-    if min(ranks.values()) == ranks[worst]:
-        return []
+    better = [metric for metric in ranks if ranks[metric] < ranks[worst]]
+    if not better:
+        return
 
-    def at(metric: str) -> str:
-        guessed = metric == "localization" and analysis.study.classifier.region == "otsu"
-        aside = "; bright areas stand in for the object" * guessed
-        return f"{_SKILLS[metric]} (rank {ranks[metric]:.2g} of {count}{aside})"
+    def skill(metric: str) -> str:
+        place = f"rank {ranks[metric]:.2g} of {len(ranking.overall)}"
+        if metric == "localization" and analysis.study.classifier.region == "otsu":
+            place += "; bright areas stand in for the object"
+        return f"{_SKILLS[metric]} ({place})"
 
     # First place among methods that all score like a control is no strength.
-    earned = [m for m in ranks if ranks[m] < ranks[worst] and not analysis.not_above(leader, m)]
-    good = f"good at {at(min(earned, key=ranks.__getitem__))}, and " if earned else ""
-    return [f"{label(leader)} is {good}weakest at {at(worst)}."]
+    earned = [metric for metric in better if not analysis.not_above(leader, metric)]
+    if earned:
+        best = min(earned, key=ranks.__getitem__)
+        yield f"{label(leader)} is good at {skill(best)}, and weakest at {skill(worst)}."
+    else:
+        yield f"{label(leader)} is weakest at {skill(worst)}."
 
 
-def _against_verdict(analysis: Analysis, ranking: Ranking) -> list[str]:
-    found = analysis.recommendation
-    if found is None or not (used := [name for name in found.to_use if name in ranking.overall]):
-        return []
-    avoided = [name for name in found.to_avoid if name in ranking.overall]
-    if ranking.leader in found.having("behind", "useless"):
-        return [
-            f"This disagrees with the verdict, in which {label(ranking.leader)} is clearly behind {label(used[0])}."
-        ]
-    worst = max(used, key=ranking.overall.__getitem__)
-    if above := [name for name in avoided if ranking.overall[name] < ranking.overall[worst]]:
-        told = f"{they(above, 'ranks', 'rank')} above {label(worst)} here, yet should be avoided."
-        return [f"This disagrees with the verdict: {told}"]
-    return [f"The verdict agrees that {label(ranking.leader)} can be used."] * (ranking.leader in used)
+def _against_verdict(analysis: Analysis, ranking: Ranking) -> Iterator[str]:
+    recommendation = analysis.recommendation
+    if recommendation is None:
+        return
+    ranks = ranking.overall
+    to_use = [name for name in recommendation.to_use if name in ranks]
+    if not to_use:
+        return
+    leader = label(ranking.leader)
+    lowest = max(to_use, key=ranks.__getitem__)
+    overrated = [name for name in recommendation.to_avoid if name in ranks and ranks[name] < ranks[lowest]]
+    if ranking.leader in recommendation.having("behind", "useless"):
+        yield f"This disagrees with the verdict, in which {leader} is clearly behind {label(to_use[0])}."
+    elif overrated:
+        yield (
+            f"This disagrees with the verdict: {they(overrated, 'ranks', 'rank')} above {label(lowest)} here, "
+            "yet should be avoided."
+        )
+    elif ranking.leader in to_use:
+        yield f"The verdict agrees that {leader} can be used."
 
 
-def _telling_nothing(analysis: Analysis, ranking: Ranking) -> list[str]:
-    idle = [catalog.metric(metric).label for metric in ranking.weights if analysis.compared[metric].tells_nothing]
-    if not idle or ranking.images < LEAST_IMAGES:
-        return []
-    return [
-        f"{joined(idle)} {'tell' if len(idle) > 1 else 'tells'} nothing here: no method clearly beats both controls."
-    ]
+def _uninformative(analysis: Analysis, ranking: Ranking) -> Iterator[str]:
+    labels = [catalog.metric(metric).label for metric in ranking.weights if analysis.compared[metric].tells_nothing]
+    if labels and ranking.images >= LEAST_IMAGES:
+        verb = "tell" if len(labels) > 1 else "tells"
+        yield f"{joined(labels)} {verb} nothing here: no method clearly beats both controls."
 
 
-def _against_controls(analysis: Analysis, ranking: Ranking) -> tuple[bool, list[str]]:
-    """Whether the leader is no better than noise at faithfulness, and what to say of it and the others."""
-    each = analysis.compared.get("faithfulness")
-    if each is None or each.images < LEAST_IMAGES:
-        return False, []
-    unbeaten = {name: analysis.not_above(name, "faithfulness") for name in ranking.overall}
+def _unfaithful(analysis: Analysis, ranking: Ranking) -> dict[str, str]:
+    """Return, for each method that does not clearly beat both controls at faithfulness, the first that it does not."""
+    faithfulness = analysis.compared.get("faithfulness")
+    if faithfulness is None or faithfulness.images < LEAST_IMAGES:
+        return {}
+    unbeaten = {name: faithfulness.not_above(name) for name in ranking.overall}
+    return {name: controls[0] for name, controls in unbeaten.items() if controls}
+
+
+def _against_controls(unfaithful: dict[str, str]) -> Iterator[str]:
     clauses = []
-    for control, what in (("random", "random noise"), ("edges", "tracing the image's outlines")):
-        if weak := [name for name, controls in unbeaten.items() if controls[:1] == [control]]:
-            clauses.append(f"{they(weak, 'does', 'do')} no better than {what}")
-    told = f"At {_SKILLS['faithfulness']}, {', and '.join(clauses)}, as far as these images show."
-    return "random" in unbeaten[ranking.leader], [told] if clauses else []
+    for control, description in _CONTROLS.items():
+        names = [name for name, unbeaten in unfaithful.items() if unbeaten == control]
+        if names:
+            clauses.append(f"{they(names, 'does', 'do')} no better than {description}")
+    if clauses:
+        yield f"At {_SKILLS['faithfulness']}, {', and '.join(clauses)}, as far as these images show."
+
+
+def _basis(ranking: Ranking) -> Iterator[str]:
+    if len(ranking.weights) < len(catalog.RANKED):
+        counted = joined(catalog.metric(metric).label for metric in ranking.weights)
+        yield f"This rests on {len(ranking.weights)} of the six qualities: {counted}."
+    weighted = weighting(ranking.weights)
+    if weighted:
+        yield weighted
 
 
 def tell(analysis: Analysis, weights: Weights | None = None) -> Statement:
@@ -146,41 +171,17 @@ def tell(analysis: Analysis, weights: Weights | None = None) -> Statement:
         if analysis.weights() and not any(analysis.weights(weights).values()):
             return Statement("Nothing counts yet.", ["Give at least one quality a weight above 0."])
         return Statement("No ranking yet.", ["None of the six qualities that count has a score for every method."])
-    headline, certainty = _certainty(analysis, ranking)
-    useless, controls = _against_controls(analysis, ranking)
-    if useless and ranking.winner:
+
+    headline, grounds = _first_place(analysis, ranking)
+    unfaithful = _unfaithful(analysis, ranking)
+    if ranking.winner and unfaithful.get(ranking.winner) == "random":
         headline = f"{label(ranking.winner)} ranks first, but is no better than random at finding what matters."
-    sentences = [certainty, *_against_verdict(analysis, ranking), *_strengths(analysis, ranking)]
-    sentences += [*_telling_nothing(analysis, ranking), *controls]
-    if len(ranking.weights) < len(catalog.RANKED):
-        counted = joined(catalog.metric(metric).label for metric in ranking.weights)
-        sentences.append(f"This rests on {len(ranking.weights)} of the six qualities: {counted}.")
-    if weighted := weighting(ranking.weights):
-        sentences.append(weighted)
+    sentences = [
+        grounds,
+        *_against_verdict(analysis, ranking),
+        *_strengths(analysis, ranking),
+        *_uninformative(analysis, ranking),
+        *_against_controls(unfaithful),
+        *_basis(ranking),
+    ]
     return Statement(headline, sentences)
-
-
-def variations(
-    analysis: Analysis, weights: Weights | None, others: Sequence[Analysis]
-) -> list[tuple[str, str, Ranking]]:
-    """(kind of change, the change, the ranking under it). ``others`` are its ``neighbours``."""
-    counted = analysis.weights(weights)
-    found: list[tuple[str, str, Ranking | None]] = []
-    for seed in analysis.scores.seeds if len(analysis.scores.seeds) > 1 else ():
-        found.append(
-            (
-                "The luck of training",
-                f"Training run {seed + 1} alone",
-                decide(analysis.compared, counted, seed),
-            )
-        )
-    found += [(*difference(analysis.study, other.study), other.decide(weights)) for other in others]
-    scales = {"faithfulness_regions": "Large regions only", "faithfulness_pixels": "Single pixels only"}
-    if counted.get("faithfulness") and scales.keys() <= analysis.compared.keys():
-        for scale, words in scales.items():
-            swapped = analysis.compared | {"faithfulness": analysis.compared[scale]}
-            found.append(("What is hidden to test “Faithful”", words, decide(swapped, counted)))
-    for metric in (metric for metric, weight in counted.items() if weight):
-        without = decide(analysis.compared, counted | {metric: 0})
-        found.append(("One quality left out", f"Without “{catalog.metric(metric).label}”", without))
-    return [(kind, change, ranking) for kind, change, ranking in found if ranking]

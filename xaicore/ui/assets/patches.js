@@ -47,7 +47,7 @@ export default function ({ data, parentElement, setStateValue }) {
   function choose(label, switched) {
     canvas.current = label;
     if (switched && !canvas.off.delete(label)) canvas.off.add(label);
-    parentElement.querySelector(".told").textContent = `Superpixel ${label + 1} is ${canvas.off.has(label) ? "off" : "on"}`;
+    parentElement.querySelector(".status").textContent = `Superpixel ${label + 1} is ${canvas.off.has(label) ? "off" : "on"}`;
     draw();
     if (switched) setStateValue("sent", { hidden: [...canvas.off], at: Date.now() });
   }

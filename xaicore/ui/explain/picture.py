@@ -9,23 +9,30 @@ from xaicore.ui.page import components, frame, state
 
 
 def whole_and_covered(source: Source) -> tuple[SideBySide, SideBySide]:
-    """Both keep their maps between redraws."""
-    box, kept = state.numbers("cover", 4), st.session_state.get("explained", {})
-    whole = kept.get((source.key, None)) or SideBySide(source.model, source.framed)
-    key = (source.key, tuple(box) if box else None)
-    current = whole if box is None else kept.get(key) or SideBySide(source.model, source.framed, box)
-    st.session_state["explained"] = {(source.key, None): whole, key: current}
+    """Return the image as it is, and as the reader has covered it. Both keep their maps between redraws."""
+    earlier = st.session_state.get("explained", {})
+    kept = {}
+
+    def with_box(box: list[float] | None) -> SideBySide:
+        key = (source.key, tuple(box or ()))
+        kept[key] = earlier.get(key) or SideBySide(source.model, source.framed, box)
+        return kept[key]
+
+    whole = with_box(None)
+    box = state.box("cover")
+    current = whole if box is None else with_box(box)
+    st.session_state["explained"] = kept
     return whole, current
 
 
-def show(source: Source, current: SideBySide) -> None:
-    def dragged(value: dict) -> None:
-        state.put(cover=",".join(f"{share:.3f}" for share in value["box"]))
+def forget() -> None:
+    st.session_state.pop("explained", None)
 
+
+def show(source: Source, current: SideBySide) -> None:
+    data = {"source": drawing.data_url(current.picture), "box": state.box("cover")}
     with st.container(gap=None):
-        components.mount(
-            "cover", {"source": drawing.data_url(current.picture), "box": state.numbers("cover", 4)}, dragged
-        )
+        components.mount("cover", data, lambda message: state.put_box("cover", message["box"]))
         frame.say(f"{source.name}. Drag a box, or tap two corners, to cover a part.", "note")
     if state.get("cover"):
         st.button("Uncover", on_click=lambda: state.put(cover=None))

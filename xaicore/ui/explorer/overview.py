@@ -9,21 +9,32 @@ from xaicore import drawing
 from xaicore.data.sample import Sample
 from xaicore.explorer.collection import Collection, Style
 from xaicore.records import LimeRun
-from xaicore.ui.explorer import summary
+from xaicore.ui.explorer import selection
 from xaicore.ui.page import components, frame, state
 from xaicore.verdict.words import plural
 
 POOR_FIT = 0.3
-_SIDE = 64
+"""Below this weighted R², LIME's linear model says too little about the classifier to be trusted."""
+_TILE_PIXELS = 64
 
 
-def filtered(shown: Collection, answers: Mapping[str, int]) -> list[Sample]:
-    classes = shown.classifier.classes
-    wrong = Counter(said for said in answers.values() if said != shown.label)
-    known = "" if len(answers) == len(shown.samples) else f" of {len(answers)} known"
-    mistakes = f"Mistakes ({wrong.total()}{known})" if answers else "Mistakes (not known)"
-    words = {"all": f"All images ({len(shown.samples)})", "mistakes": mistakes}
-    words |= {str(label): f"Taken for {classes[label]} ({count})" for label, count in wrong.most_common()}
+def _mistakes_words(mistakes: int, answered: int, images: int) -> str:
+    if not answered:
+        return "Mistakes (not known)"
+    if answered < images:
+        return f"Mistakes ({mistakes} of {answered} known)"
+    return f"Mistakes ({mistakes})"
+
+
+def _pick_images(collection: Collection, answers: Mapping[str, int]) -> list[Sample]:
+    samples = collection.samples
+    taken_for = Counter(predicted for predicted in answers.values() if predicted != collection.label)
+    words = {
+        "all": f"All images ({len(samples)})",
+        "mistakes": _mistakes_words(taken_for.total(), answered=len(answers), images=len(samples)),
+    }
+    for label, count in taken_for.most_common():
+        words[str(label)] = f"Taken for {collection.classifier.classes[label]} ({count})"
     choice = state.select(
         "Show",
         "show",
@@ -33,51 +44,71 @@ def filtered(shown: Collection, answers: Mapping[str, int]) -> list[Sample]:
         label_visibility="collapsed",
         width=230,
     )
-    wanted = set(wrong) if choice == "mistakes" else {label for label in wrong if str(label) == choice}
-    return [s for s in shown.samples if choice == "all" or answers.get(s.name) in wanted]
+    if choice == "all":
+        return samples
+    wanted = set(taken_for) if choice == "mistakes" else {int(choice)}
+    return [sample for sample in samples if answers.get(sample.name) in wanted]
 
 
 def _tile(
-    shown: Collection, sample: Sample, said: int | None, run: LimeRun | None, style: Style, with_lime: bool
+    collection: Collection, sample: Sample, predicted: int | None, run: LimeRun | None, style: Style, with_lime: bool
 ) -> dict[str, str]:
-    image, classes, words = drawing.thumbnail(shown.picture(sample), _SIDE), "tile", []
-    if said is not None:
-        classes += " right" if said == sample.label else " wrong"
-        words.append("right" if said == sample.label else f"taken for {shown.classifier.classes[said]}")
-    words.append(f"LIME's fit is {style.fit(sample, run).fit:.0%}" if run else "LIME has not run yet")
+    css_classes = ["tile"]
+    facts = []
+    if predicted == sample.label:
+        css_classes.append("right")
+        facts.append("right")
+    elif predicted is not None:
+        css_classes.append("wrong")
+        facts.append(f"taken for {collection.classifier.classes[predicted]}")
+    facts.append(f"LIME's fit is {style.fit(sample, run).fit:.0%}" if run else "LIME has not run yet")
+
     if run and with_lime:
-        image = drawing.thumbnail(drawing.outlined(shown.drawn(sample, run, style), style.mask(sample, run), 1), _SIDE)
-        classes += " poor" * (style.fit(sample, run).fit < POOR_FIT)
-    told = f"{sample.name}: {'; '.join(words)}"
-    return {"name": sample.name, "source": drawing.data_url(image), "classes": classes, "words": told}
+        picture = drawing.outlined(collection.drawn(sample, run, style), style.mask(sample, run), least=1)
+        if style.fit(sample, run).fit < POOR_FIT:
+            css_classes.append("poor")
+    else:
+        picture = collection.picture(sample)
+    return {
+        "name": sample.name,
+        "source": drawing.data_url(drawing.thumbnail(picture, _TILE_PIXELS)),
+        "classes": " ".join(css_classes),
+        "words": f"{sample.name}: {'; '.join(facts)}",
+    }
 
 
-def show(shown: Collection, runs: Mapping[str, LimeRun], style: Style, brushed: set[str] | None) -> Sample | None:
-    """Returns the selected image. At first that is the first mistake."""
+def show(collection: Collection, runs: Mapping[str, LimeRun], style: Style) -> Sample | None:
+    """Show the grid, and return the image that is open. At first that is the first mistake."""
+    answers = collection.answers()
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("**Overview**", width="content")
-        view = state.switch(
-            "View", "view", {"lime": "With LIME", "original": "Originals"}, label_visibility="collapsed"
-        )
-        samples = filtered(shown, answers := shown.answers())
+        views = {"lime": "With LIME", "original": "Originals"}
+        with_lime = state.switch("View", "view", views, label_visibility="collapsed") == "lime"
+        samples = {sample.name: sample for sample in _pick_images(collection, answers)}
     if not samples:
         frame.say("There are no such images. Choose another class, or show all images.", "warning")
         return None
-    mistakes = (sample.name for sample in samples if answers.get(sample.name, shown.label) != shown.label)
-    selected = state.chosen("image", [sample.name for sample in samples], next(mistakes, None))
-    tiles = [_tile(shown, s, answers.get(s.name), runs.get(s.name), style, view == "lime") for s in samples]
-    for tile in tiles:
-        tile["classes"] += " selected" * (tile["name"] == selected) + " dim" * (
-            brushed is not None and tile["name"] not in brushed
-        )
+
+    first_mistake = next((name for name in samples if answers.get(name, collection.label) != collection.label), None)
+    opened = state.chosen("image", list(samples), first_mistake)
+    selected = selection.get([sample.name for sample in collection.samples])
+    tiles = []
+    for name, sample in samples.items():
+        tile = _tile(collection, sample, answers.get(name), runs.get(name), style, with_lime)
+        if name == opened:
+            tile["classes"] += " selected"
+        if selected and name not in selected:
+            tile["classes"] += " dim"
+        tiles.append(tile)
+
     with st.container(horizontal=True, vertical_alignment="center"):
-        if brushed is not None:
-            frame.say(f"{plural(len(brushed), 'image')} selected in the Summary.")
-            st.button("Clear", on_click=summary.clear)
-    components.mount("tiles", {"tiles": tiles}, lambda value: state.put(image=value["name"], hide=None))
+        if selected:
+            frame.say(f"{plural(len(selected), 'image')} selected in the Summary.")
+            st.button("Clear", on_click=selection.clear)
+    components.mount("tiles", {"tiles": tiles}, lambda message: state.put(image=message["name"], hide=None))
     frame.say(
         "Blue: the model is right. Red with ×: it is wrong. Grey with ?: LIME fits that "
         "image poorly. Click one to open it.",
         "note",
     )
-    return next(sample for sample in samples if sample.name == selected)
+    return samples[opened]

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import streamlit as st
 
+from xaicore.content import Text, TextKind, html
 from xaicore.errors import UserError
 from xaicore.records import StoredStudy
 from xaicore.store import reader
 from xaicore.store.codec import without_folders
 from xaicore.store.reader import Results
-from xaicore.ui.content import markup
-from xaicore.ui.page import downloads, state
+from xaicore.ui.page import components, downloads, render, state
 from xaicore.verdict.analysis import Analysis, analyse
 
 PAGES = {
@@ -26,10 +26,11 @@ PAGES = {
     "explain": "Explain an image",
     "about": "How it works",
 }
+_SECONDS_BETWEEN_FILE_CHECKS = 5
 
 
 def is_shared() -> bool:
-    """Whether visitors may be on other machines."""
+    """Tell whether visitors may be on other machines."""
     return bool(os.environ.get("XAIBENCH_SHARED"))
 
 
@@ -38,11 +39,14 @@ def is_shipped(path: Path) -> bool:
 
 
 def admit() -> None:
+    """End the script for a visitor who lacks the dashboard's key, if it has one."""
     st.set_page_config(layout="wide")
     key = os.environ.get("XAIBENCH_KEY", "")
     given = st.query_params.get("key") or st.session_state.get("admitted", "")
     if key and not secrets.compare_digest(given.encode(), key.encode()):
-        st.navigation([st.Page(_turn_away, title="XAI Bench", default=True), *_locked()], position="hidden").run()
+        home = st.Page(_turn_away, title="XAI Bench", default=True)
+        others = [st.Page(_turn_away, title="XAI Bench", url_path=name) for name in list(PAGES)[1:]]
+        st.navigation([home, *others], position="hidden").run()
         st.stop()
     st.session_state["admitted"] = key
 
@@ -52,12 +56,8 @@ def _turn_away() -> None:
     st.write("Ask whoever shared it for the whole link. It ends in `?key=` and a row of letters.")
 
 
-def _locked() -> list:
-    return [st.Page(_turn_away, title="XAI Bench", url_path=name) for name in list(PAGES)[1:]]
-
-
-def say(text: str, kind: str = "text") -> None:
-    st.html(markup.paragraph(text, kind))
+def say(text: str, kind: TextKind = "text") -> None:
+    render.static(Text(text, kind))
 
 
 def complain(error: str) -> None:
@@ -74,37 +74,38 @@ def _analysis(_results: Results, _study: StoredStudy, key: tuple[object, ...], o
     return analyse(_results, _study, only)
 
 
-def analysis(results: Results, study: StoredStudy, only: Sequence[str] | None) -> Analysis:
+def analysis(results: Results, study: StoredStudy, only: Sequence[str] | None = None) -> Analysis:
     return _analysis(results, study, (str(results.path), results.stamp, study.id), only)
 
 
-def redraw_when(due: Callable[[], bool], seconds: float) -> None:
-    """Look every so often, and draw the page again once it is due."""
+def redraw_when(is_due: Callable[[], bool], seconds: float) -> None:
+    """Check every so many seconds, and draw the page again once that is due."""
 
     @st.fragment(run_every=seconds)
-    def look() -> None:
-        if due():
+    def check() -> None:
+        if is_due():
             st.rerun()
 
-    look()
+    check()
 
 
 @contextmanager
 def page(name: str, lead: str = "", follow: bool = True, keeps_choices: bool = False) -> Iterator[Results]:
-    """``follow`` redraws the page when a run in progress publishes more."""
+    """Draw the frame around a page. One that is to ``follow`` is redrawn when a run in progress publishes more."""
     admit()
     state.enter(name, keeps_choices)
     downloads.forget()
     st.set_page_config(page_title=f"{PAGES[name]} · XAI Bench")
-    st.html(f"<style>{markup.asset('style.css')}{markup.asset('page.css')}</style>")
+    st.html(f"{html.style()}<style>{components.asset('page.css')}</style>")
     st.title(PAGES[name], anchor=False)
     if lead:
         say(lead)
+
     given = os.environ.get("XAIBENCH_RESULTS")
     path = reader.choose(Path(given) if given else None)
     stamp = reader.stamp(path)
     if follow and not is_shipped(path):
-        redraw_when(lambda: reader.stamp(path) != stamp, 5)
+        redraw_when(lambda: reader.stamp(path) != stamp, _SECONDS_BETWEEN_FILE_CHECKS)
     try:
         yield _open(path, stamp)
     except UserError as error:

@@ -1,6 +1,6 @@
-"""The reader's choices.
+"""The reader's choices, and the widgets that set them.
 
-They live in the session. Each change is written to the address, so that a copied link opens the same view. The
+The choices live in the session. Each change is written to the address, so that a copied link opens the same view. The
 address is read only on entering a page and when the browser reports Back or Forward, since at any other time it
 may lag behind a click.
 """
@@ -17,68 +17,86 @@ from xaicore.ui.page import components
 T = TypeVar("T")
 
 _CARRIED = ("key", "study", "methods", "weights", "picks")
-"""These follow the reader from page to page."""
+"""These choices follow the reader from page to page."""
 
 
-def _view() -> dict[str, str]:
+def _choices() -> dict[str, str]:
     return st.session_state.setdefault("view", {})
 
 
-def _show(view: dict[str, str]) -> None:
-    st.session_state["view"] = view
-    st.query_params.from_dict(view)
+def _replace_choices(choices: dict[str, str]) -> None:
+    st.session_state["view"] = choices
+    st.query_params.from_dict(choices)
 
 
-def _went_back(sent: dict[str, Any]) -> None:
-    if sent["at"] != st.session_state.get("seen"):
-        st.session_state["seen"] = sent["at"]
-        _show({name: value for name in ("key",) if (value := get(name))} | dict(parse_qsl(sent["search"].lstrip("?"))))
+def _went_back(message: dict[str, Any]) -> None:
+    if message["at"] != st.session_state.get("seen"):
+        st.session_state["seen"] = message["at"]
+        in_address = dict(parse_qsl(message["search"].lstrip("?")))
+        _replace_choices(made("key") | in_address)
 
 
 def enter(page: str, keeps_choices: bool = False) -> None:
-    """A page that ``keeps_choices`` is found as it was left, unless the link to it says otherwise."""
-    if (left := st.session_state.get("page")) != page:
-        st.session_state["page"], st.session_state[f"left {left}"], asked = page, _view(), st.query_params.to_dict()
-        earlier = st.session_state.get(f"left {page}", {}) if keeps_choices and asked.keys() <= set(_CARRIED) else {}
-        _show(earlier | {name: value for name in _CARRIED if (value := get(name))} | asked)
-    elif st.query_params.to_dict() != _view():  # a click on this page's own link empties the address
-        _show(_view())
+    """Start a page. One that ``keeps_choices`` is found as it was left, unless the link to it says otherwise."""
+    previous = st.session_state.get("page")
+    in_address = st.query_params.to_dict()
+    if previous != page:
+        st.session_state["page"] = page
+        st.session_state[f"left {previous}"] = _choices()
+        as_left = {}
+        if keeps_choices and in_address.keys() <= set(_CARRIED):
+            as_left = st.session_state.get(f"left {page}", {})
+        _replace_choices(as_left | made(*_CARRIED) | in_address)
+    elif in_address != _choices():  # a click on this page's own link empties the address
+        _replace_choices(_choices())
     components.mount("address", {"seen": st.session_state.get("seen", 0), "page": page}, _went_back)
 
 
-def get(name: str, default: str = "") -> str:
-    return _view().get(name, default)
+def get(name: str) -> str:
+    return _choices().get(name, "")
+
+
+def made(*names: str) -> dict[str, str]:
+    """Return those of the named choices that the reader has made."""
+    return {name: get(name) for name in names if get(name)}
 
 
 def put(**values: object) -> None:
-    """None and the empty text remove a choice."""
-    view = _view() | {name: "" if value is None else str(value) for name, value in values.items()}
-    _show({name: value for name, value in view.items() if value})
+    """Set choices. None and the empty text remove one."""
+    changes = {name: "" if value is None else str(value) for name, value in values.items()}
+    _replace_choices({name: value for name, value in (_choices() | changes).items() if value})
 
 
 def link(page: str, **values: object) -> str:
-    """A relative address."""
-    carried = {name: value for name in _CARRIED if (value := get(name))}
-    return f"./{page}?{urlencode(carried | values)}"
+    """Return the relative address of a page, with these choices and the carried ones."""
+    return f"./{page}?{urlencode({**made(*_CARRIED), **values})}"
 
 
 def chosen(name: str, options: Sequence[T], default: T | None = None) -> T:
-    """Anything that is not among the options counts as the default."""
+    """Return the option that is chosen. Anything that is not among the options counts as the default."""
     fallback = options[0] if default is None else default
     return next((option for option in options if str(option) == get(name)), fallback)
 
 
-def numbers(name: str, count: int) -> list[float] | None:
-    """None unless the choice is just so many numbers."""
+def is_on(name: str, *, default: bool) -> bool:
+    return bool(chosen(name, (0, 1), int(default)))
+
+
+def box(name: str) -> list[float] | None:
+    """Return a box's left, top, right and bottom, unless the choice is anything but four numbers."""
     try:
-        values = [float(part) for part in get(name).split(",")]
+        sides = [float(part) for part in get(name).split(",")]
     except ValueError:
         return None
-    return values if len(values) == count and all(map(math.isfinite, values)) else None
+    return sides if len(sides) == 4 and all(map(math.isfinite, sides)) else None
+
+
+def put_box(name: str, sides: Sequence[float]) -> None:
+    put(**{name: ",".join(f"{side:.3f}" for side in sides)})
 
 
 def bound(name: str, value: Any, resets: Sequence[str] = (), write: Callable[[Any], object] = str) -> dict[str, Any]:
-    """The arguments that tie a widget to a choice. Changing it clears the choices in ``resets``."""
+    """Return the arguments that tie a widget to a choice. Changing it clears the choices in ``resets``."""
     key = f"widget-{name}"
     st.session_state[key] = value
 
@@ -92,48 +110,54 @@ def select(
     label: str,
     name: str,
     options: Sequence[T],
+    *,
     default: T | None = None,
     words: Callable[[T], str] = str,
     resets: Sequence[str] = (),
     **more: Any,
 ) -> T:
-    """A select box, which unlike radio buttons and pills shows its options as plain text."""
+    """Show a select box, which unlike radio buttons and pills shows its options as plain text."""
     value = chosen(name, options, default)
     st.selectbox(label, options, format_func=words, **bound(name, value, resets), **more)
     return value
 
 
 def switch(label: str, name: str, options: dict[str, str], **more: Any) -> str:
-    """For options whose words are our own. The first is the default."""
+    """Show a few options side by side, the default first. Their words are read as Markdown, so must be our own."""
     value = chosen(name, list(options))
-    st.segmented_control(
-        label, list(options), format_func=options.__getitem__, required=True, **bound(name, value), **more
-    )
+    tie = bound(name, value)
+    st.segmented_control(label, list(options), format_func=options.__getitem__, required=True, **tie, **more)
     return value
 
 
-def toggle(label: str, name: str, default: bool, **more: Any) -> bool:
-    value = bool(chosen(name, (0, 1), int(default)))
+def toggle(label: str, name: str, *, default: bool, **more: Any) -> bool:
+    value = is_on(name, default=default)
     st.checkbox(label, **bound(name, value, write=int), **more)
     return value
 
 
-def slider(label: str, name: str, steps: range, default: int, **more: Any) -> int:
+def slider(label: str, name: str, steps: range, *, default: int, **more: Any) -> int:
     value = chosen(name, steps, default)
     st.slider(label, steps[0], steps[-1], step=steps.step, **bound(name, value), **more)
     return value
 
 
+def share(label: str, name: str, *, default: float, **more: Any) -> float:
+    """Show a slider in per cent, and return its value as a share of 1."""
+    return slider(label, name, range(0, 101, 10), default=round(100 * default), format="%d%%", **more) / 100
+
+
+def _listed(picked: Sequence[object]) -> str:
+    return ",".join(map(str, picked)) or "none"  # an empty choice would bring the default back
+
+
 def several(
-    label: str, name: str, options: Sequence[T], default: Sequence[T], words: Callable[[T], str], **more: Any
+    label: str, name: str, options: Sequence[T], *, words: Callable[[T], str], default: Sequence[T] = (), **more: Any
 ) -> list[T]:
-    by_text = {str(option): option for option in options}
-    texts = dict.fromkeys(get(name).split(","))
-    value = (
-        [by_text[text] for text in texts if text in by_text][: more.get("max_selections")]
-        if get(name)
-        else list(default)
-    )
-    tie = bound(name, value, write=lambda picked: ",".join(map(str, picked)) or "none")
-    st.multiselect(label, options, format_func=words, **tie, **more)
+    value = list(default)
+    if get(name):
+        by_text = {str(option): option for option in options}
+        texts = dict.fromkeys(get(name).split(","))
+        value = [by_text[text] for text in texts if text in by_text][: more.get("max_selections")]
+    st.multiselect(label, options, format_func=words, **bound(name, value, write=_listed), **more)
     return value

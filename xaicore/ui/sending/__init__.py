@@ -1,1 +1,0 @@
-"""What is passed on: the report, and the buttons that save it."""

@@ -1,0 +1,132 @@
+"""All that is concluded from the stored audit of a model, and of the models that were audited with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from xaicore import catalog
+from xaicore.records import ClassAudit, Classifier, CueResult
+from xaicore.store.reader import Results
+
+LEAST_HOSTS = 20
+"""On fewer images than this, even a cue that the model relies on may not flip clearly more than its controls."""
+
+
+class Suspect(NamedTuple):
+    label: int
+    cue: CueResult
+
+
+class ClassRecall(NamedTuple):
+    """One row of ``CueResult.by_class``."""
+
+    label: int
+    images: int
+    unchanged: float
+    all_with_cue: float
+    none_with_cue: float
+
+
+def recalls(cue: CueResult) -> list[ClassRecall]:
+    return [ClassRecall(*row) for row in cue.by_class]
+
+
+def fair_accuracy(cue: CueResult) -> float:
+    """Return the accuracy where the cue says nothing about the class: the mean recall with it on all and on none."""
+    return float(np.mean([(recall.all_with_cue, recall.none_with_cue) for recall in recalls(cue)]))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Audit:
+    classifier: Classifier
+    classes: list[ClassAudit]
+    """They come without their pictures."""
+    accuracy: float
+
+    @property
+    def name(self) -> str:
+        return catalog.model_label(self.classifier.model)
+
+    @property
+    def cues(self) -> list[CueResult]:
+        return [cue for audited in self.classes for cue in audited.cues]
+
+    @cached_property
+    def suspects(self) -> list[Suspect]:
+        """The suspect cues, led by the one with the highest flip rate."""
+        suspects = [Suspect(audited.label, cue) for audited in self.classes for cue in audited.cues if cue.suspect]
+        return sorted(suspects, key=lambda suspect: -suspect.cue.flips.share)
+
+    @cached_property
+    def doubtful_first(self) -> list[ClassAudit]:
+        """The classes in the order of their suspect cues, and then from the lowest recall up."""
+        flagged = [suspect.label for suspect in self.suspects]
+
+        def place(audited: ClassAudit) -> tuple[int, float]:
+            among_suspects = flagged.index(audited.label) if audited.label in flagged else len(flagged)
+            return among_suspects, audited.accuracy or 0
+
+        return sorted(self.classes, key=place)
+
+    @property
+    def classes_to_audit(self) -> int:
+        return max(audited.of for audited in self.classes)
+
+    @property
+    def hosts(self) -> int:
+        """The fewest images that any cue was pasted on."""
+        return min((cue.flips.images for cue in self.cues), default=0)
+
+    @property
+    def is_thorough(self) -> bool:
+        """Whether finding nothing says something of the whole model."""
+        return len(self.classes) >= self.classes_to_audit and self.hosts >= LEAST_HOSTS
+
+    def of_class(self, label: int) -> ClassAudit:
+        return next(audited for audited in self.classes if audited.label == label)
+
+    def tested_on(self, suspect: Suspect) -> CueResult | None:
+        """Return this model's result for a cue that is suspect under any model of its group."""
+        cues = [cue for audited in self.classes if audited.label == suspect.label for cue in audited.cues]
+        return next((cue for cue in cues if cue.name == suspect.cue.name and cue.by_class), None)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SharedSuspect:
+    """A suspect cue that every model of a group was tested on."""
+
+    suspect: Suspect
+    relied_on_by: Audit
+    results: dict[Audit, CueResult]
+
+
+def strongest_shared_suspect(group: Sequence[Audit]) -> SharedSuspect | None:
+    shared = []
+    for audit in group:
+        for suspect in audit.suspects:
+            tested = {other: other.tested_on(suspect) for other in group}
+            results = {other: cue for other, cue in tested.items() if cue is not None}
+            if len(results) == len(group):
+                shared.append(SharedSuspect(suspect=suspect, relied_on_by=audit, results=results))
+    return max(shared, key=lambda each: each.suspect.cue.flips.share, default=None)
+
+
+def model_groups(results: Results, only: Sequence[str] | None = None) -> list[list[Audit]]:
+    """Return the audits in a file, the latest first. Models that were audited on the same images form a group."""
+    classifiers = results.classifiers()
+    accuracy = results.accuracy()["mean"]
+    groups: dict[str, list[Audit]] = {}
+    for key, group_by_class in results.audited().items():
+        if key not in classifiers or (only is not None and key not in only):
+            continue
+        audit = Audit(
+            classifier=classifiers[key],
+            classes=results.audits(key),
+            accuracy=float(accuracy.get(key, np.nan)),
+        )
+        latest_group = next(iter(group_by_class.values()))
+        groups.setdefault(latest_group, []).insert(0, audit)
+    return list(groups.values())
