@@ -1,11 +1,15 @@
+import io
 import re
 
+import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 import precompute
 from tests import toys
 from tests.browser.helpers import choose, download, drag, settled, table
 from xaicore.progress import silent
+from xaicore.store.reader import SHIPPED, Results
 
 
 def test_from_the_sentence_to_a_cue_its_images_a_box_and_the_report(serve, visit, tmp_path):
@@ -42,6 +46,18 @@ def test_from_the_sentence_to_a_cue_its_images_a_box_and_the_report(serve, visit
     choose(settled(page), "Classifier", "by_colour")
     expect(page.get_by_text("No pasted mark was found.")).to_be_visible()
 
-    (report := tmp_path / "report.html").write_bytes(download(settled(page), "Save report"))
+    report = tmp_path / "report.html"
+    report.write_bytes(download(settled(page), "Save report"))
     opened = visit(report.as_uri(), width=1280)
     expect(opened.get_by_role("heading", name="Ship tests.toys:by_colour.")).to_be_in_viewport()
+
+
+def test_every_score_of_an_audit_downloads(shipped, visit):
+    page = settled(visit(shipped + "audit"))
+    saved = pd.read_csv(io.BytesIO(download(page, "Every score")))
+    with Results(SHIPPED) as results:
+        stored = results.view("cues", list(results.audited()))
+    assert sorted(zip(saved.Model, saved.Class, saved.Cue, saved.Suspect, strict=True)) == sorted(
+        zip(stored.model, stored["class"], stored.cue, stored.suspect, strict=True)
+    )
+    assert sorted(saved["Pasted, it turns"]) == pytest.approx(sorted(stored.flips), abs=1e-4)
