@@ -196,7 +196,9 @@ def run(
         outcome = commands.run(requested, until_settled=until_settled, **options)
     results = work_flags.results
     if outcome.studies:
-        console.print_findings(outcome.verdict.analyses, outcome.announced, results.expanduser())
+        from precompute.summary import print_findings
+
+        print_findings(outcome.verdict.analyses, outcome.announced, results.expanduser())
         console.say(f"\n{outcome.cells:,} new scores are in {results}. See them with: xaibench --results {results}")
     _say_failures(outcome.failures, outcome.failed_images)
     if outcome.stopped:
