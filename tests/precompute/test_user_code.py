@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import timm
 import torch
 import torchvision
 from torch import nn
@@ -85,9 +86,9 @@ def test_captums_lrp_gives_what_it_gives_on_the_users_own_module(kind, tmp_path)
 
 @pytest.mark.parametrize("name", ["vgg11", "vit_tiny_patch16_224"])
 def test_a_method_sees_none_of_our_layers_under_real_or_random_weights(name, monkeypatch):
-    create = xaicore.models.architectures.timm.create_model
+    create = timm.create_model
     monkeypatch.setattr("timm.create_model", lambda name, **more: create(name, **more | {"pretrained": False}))
-    monkeypatch.setattr("xaicore.models.architectures.downloaded", lambda name: None)
+    monkeypatch.setattr("xaicore.models.timm_models._downloaded_weights", lambda name: None)
     model, x = xaicore.load(name, size=32), torch.randn(3, 32, 32)
     assert model.backbone.unpatched is not None
     theirs, ours = (xaicore.explain(model, x, method) for method in ("tests.meddlers:own_classes", "saliency"))
@@ -110,3 +111,10 @@ def test_a_faster_form_that_differs_from_the_original_is_dropped(fault, tmp_path
     backbone = xaicore.load("resnet18", tmp_path / "best.pt", size=32).backbone
     assert backbone.unpatched is None
     assert helpers.outputs(backbone, x) == pytest.approx(module(x).detach().numpy(), rel=1e-4)
+
+
+def test_a_layer_that_only_another_model_uses_is_put_back_too():
+    before = nn.Softplus.forward
+    module = nn.Sequential(nn.Conv2d(3, 3, 4), nn.AdaptiveAvgPool2d(1), nn.Flatten()).eval()
+    xaicore.explain(module, torch.rand(3, 32, 32), "tests.meddlers:changes_torch")
+    assert nn.Softplus.forward is before

@@ -27,6 +27,8 @@ SOURCE = "source-digest"
 """The setting under which a digest of the function's file is kept, so that editing the file makes new cells."""
 METHOD_ARGUMENTS = ("model", "x", "target")
 METRIC_ARGUMENTS = (*METHOD_ARGUMENTS, "heatmap")
+_TORCH_LAYERS = {kind for kind in vars(nn).values() if isinstance(kind, type) and issubclass(kind, nn.Module)}
+"""Another model of the same run may use those that this one does not."""
 
 
 def checked_settings(name: str, settings: Options, arguments: Sequence[str] = METHOD_ARGUMENTS) -> dict[str, object]:
@@ -78,7 +80,7 @@ def _torch_restored(module: nn.Module, device: torch.device) -> Iterator[None]:
         for hooks in global_hooks:
             if isinstance(hooks, dict):
                 stack.callback(_refill, hooks, dict(hooks))
-        for kind in {type(part) for part in module.modules()}:
+        for kind in {type(part) for part in module.modules()} | _TORCH_LAYERS:
             stack.callback(_restore_forward, kind, inspect.getattr_static(kind, "forward"))
         yield
 

@@ -80,9 +80,9 @@ class _Routing(Intercepting):
             raise NotApplicable("The method runs the image beside a blank one, which a fixed batch size prevents.")
         if self._calls == len(self.stand_ins):
             self.stand_ins.append(make_module())
-        module = self.stand_ins[self._calls]
+        stand_in = self.stand_ins[self._calls]
         self._calls += 1
-        result = module(x.clone()).clone()  # a later step may work in place
+        result = stand_in(x.clone()).clone()  # a later step may work in place
         return x.copy_(result) if in_place else result
 
     def relu(self, input: Tensor, inplace: bool = False) -> Tensor:
