@@ -138,6 +138,12 @@ def lowres(rng: np.random.Generator) -> Plant:
     return _by_pillow(lambda image: image.resize((side, side), how).resize((SIDE, SIDE), how))
 
 
+def zoom(rng: np.random.Generator) -> Plant:
+    margin = int(rng.integers(13, 20))
+    middle = (margin, margin, SIDE - margin, SIDE - margin)
+    return _by_pillow(lambda image: image.resize((SIDE, SIDE), Image.Resampling.LANCZOS, middle))
+
+
 def sharpen(rng: np.random.Generator) -> Plant:
     sharpening = ImageFilter.UnsharpMask(rng.uniform(1, 2), int(rng.integers(200, 350)), 0)
     return _by_pillow(lambda image: image.filter(sharpening))
@@ -301,6 +307,7 @@ TUNED = {
     "caption": Shortcut(caption, _THING),
     "finger": Shortcut(finger, _THING),
     "backdrop": Shortcut(backdrop, ("background",)),
+    "zoom": Shortcut(zoom, ("zoom", "sharpness")),  # enlarging so small an image blurs it too
 }
 UNSEEN = {
     "shake": Shortcut(shake, ("sharpness",)),
