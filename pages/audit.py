@@ -4,7 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from xaicore.findings import audit, names
+from xaicore.content import spreadsheet
+from xaicore.findings import audit
+from xaicore.records.audits import OUTCOMES
 from xaicore.ui.audit import box, classes
 from xaicore.ui.page import downloads, frame, offers, render, sharing, state
 from xaicore.verdict.audits import model_groups
@@ -15,24 +17,31 @@ with frame.page("audit", audit.INTRODUCTION) as results:
         offers.audit(results)
     else:
         models = {model.classifier.id: model for group in groups for model in group}
-        most_doubtful = max(groups[0], key=lambda model: bool(model.suspects)).classifier.id
+        most_doubtful = min(groups[0], key=lambda model: OUTCOMES.index(model.outcome)).classifier.id
         model = models[state.chosen("model", list(models), most_doubtful)]
         group = next(group for group in groups if model in group)
         downloads.about(model.classifier)
 
         render.show(audit.finding(results, model))
+        if model.carriers:
+            downloads.button(
+                "Every image that carries a suspect cue (CSV)",
+                "cue-images.csv",
+                lambda: spreadsheet.render(audit.images_with_cues([model])),
+                kind="secondary",
+            )
         if len(models) > 1:
             state.select(
                 "Classifier",
                 "model",
                 list(models),
                 default=most_doubtful,
-                words=lambda key: names.of_classifier(models[key].classifier),
+                words=lambda key: audit.title(models[key]),
                 resets=("box",),
                 width=480,
             )
         else:
-            frame.say(names.of_classifier(model.classifier), "note")
+            frame.say(audit.title(model), "note")
 
         if len(group) > 1:
             st.subheader("Before and after", anchor=False)

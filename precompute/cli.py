@@ -213,6 +213,8 @@ def audit(
     model: Names = None,
     model_flags: AuditModelFlags = _NO_AUDIT_MODEL_FLAGS,
     masks: str | None = None,
+    accept: Names = None,
+    cue_images: Path | None = None,
     allow_low_accuracy: bool = False,
     work_flags: WorkFlags = _NO_WORK_FLAGS,
 ) -> None:
@@ -223,20 +225,26 @@ def audit(
         data: As for run.
         model: As for run.
         masks: A folder of masks of the objects, named like the images. With them, leaning on the background shows.
+        accept: Cues in doubt that do belong to their classes, named as the audit prints them.
+        cue_images: A CSV file to write, with every image that carries a suspect cue.
         allow_low_accuracy: As for run.
     """
     started = time.monotonic()
+    if cue_images and cue_images.suffix.lower() != ".csv":
+        raise UserError(f"Give --cue-images a name such as images.csv, not {cue_images.name}.")
     shared_flags = vars(model_flags) | {"checkpoint": None}  # the checkpoints are passed on by themselves
     requested = _requested_study(
         study, data=data, model=model, masks=masks, allow_low_accuracy=allow_low_accuracy or None, **shared_flags
     )
     with _computing(work_flags, started) as options:
-        from precompute import commands, console
+        from precompute import commands, console, share
 
-        outcome = commands.audit(requested, checkpoints=model_flags.checkpoint or [], **options)
+        outcome = commands.audit(requested, checkpoints=model_flags.checkpoint or [], accept=accept or [], **options)
     if outcome.findings:
         where = f"xaibench --results {work_flags.results}"
         console.say(f"\n{outcome!r}\n\nSee the pictures under “What it relies on” in: {where}")
+    if cue_images and outcome.findings:
+        share.write_cue_images(work_flags.results, outcome.classifiers, cue_images)
     if outcome.stopped:
         _say_budget_is_spent(too_short_to="" if outcome.classes else "finish a class")
 

@@ -12,6 +12,7 @@ from precompute.outcome import AuditOutcome, Outcome
 from precompute.pipeline import Options
 from precompute.pipeline.stage import Context, Stage
 from precompute.stages.audit import AuditStage
+from precompute.stages.carriers import CarriersStage
 from precompute.stages.lime import LimeOptions, LimeStage
 from precompute.stages.scorecard import ScorecardStage
 from precompute.stages.verdict import VerdictStage
@@ -52,17 +53,20 @@ def audit(
     results: Path | str = "results.duckdb",
     *,
     checkpoints: Sequence[Path | str] = (),
+    accept: Sequence[str] | str = (),
     progress: Progress | None = None,
     **options: Any,
 ) -> AuditOutcome:
     """Audit the classes that ``results`` lacks, with the options of ``run``.
 
-    Several ``checkpoints``, or several models, are compared on the same images.
+    Several ``checkpoints``, or several models, are compared on the same images. ``accept`` names cues in doubt that
+    belong to their classes.
     """
     distinct = {Path(file).expanduser().resolve(): str(file) for file in checkpoints}
     requests = [replace(study, checkpoint=file) for file in distinct.values()] or [study]
+    accepted = [accept] if isinstance(accept, str) else accept
     with _options(results, progress, **options) as chosen:
-        finished = pipeline.run(requests, [AuditStage], chosen)
+        finished = pipeline.run(requests, [partial(AuditStage, accepted=accepted), CarriersStage], chosen)
     return AuditOutcome.of(finished, chosen.results)
 
 

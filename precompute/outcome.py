@@ -115,8 +115,10 @@ class AuditOutcome:
     classes: int
     """The classes that this call audited."""
     stopped: bool
+    audits: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """This and the next two are the views of those names, for these models."""
     cues: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """The view of that name, for these models."""
+    cue_images: pd.DataFrame = field(default_factory=pd.DataFrame)
     findings: list[str] = field(default_factory=list)
     """The lines that the command prints."""
 
@@ -126,7 +128,9 @@ class AuditOutcome:
         outcome = cls(classifiers=finished.classifiers, classes=classes, stopped=finished.stopped)
         if outcome.classifiers and path.exists():
             with Results(path) as results:
+                outcome.audits = results.view("audits", outcome.classifiers)
                 outcome.cues = results.view("cues", outcome.classifiers)
+                outcome.cue_images = results.view("cue_images", outcome.classifiers)
                 for group in model_groups(results, outcome.classifiers):
                     outcome.findings += _lines(results, group)
         return outcome

@@ -8,12 +8,15 @@ import tomli_w
 
 from precompute.console import say
 from xaicore import catalog
+from xaicore.content import spreadsheet
 from xaicore.errors import UserError, unknown
+from xaicore.findings import audit
 from xaicore.identity.names import composed
 from xaicore.records import StoredStudy
 from xaicore.sending import report
 from xaicore.store import export, reader
-from xaicore.verdict.words import joined
+from xaicore.verdict.audits import model_groups
+from xaicore.verdict.words import joined, plural
 
 
 def _weights(given: Sequence[str]) -> dict[str, float]:
@@ -79,6 +82,13 @@ def write_report(
         )
     _write_whole(out, page.encode(errors="replace"))
     say(f"Wrote {out}, on {joined(study.address for study in studies)}")
+
+
+def write_cue_images(results: Path, classifiers: Sequence[str], out: Path) -> None:
+    with reader.Results(reader.choose(results)) as opened:
+        table = audit.images_with_cues([each for group in model_groups(opened, classifiers) for each in group])
+    _write_whole(out, spreadsheet.render(table))
+    say(f"Wrote {out}, with {plural(len(table.rows), 'row')}.")
 
 
 def write_export(results: Path | None, out: Path, images: bool, small: bool, names: Sequence[str] = ()) -> None:

@@ -17,6 +17,18 @@ def own_folders(tmp_path_factory):
 
 
 @pytest.fixture
+def no_second_opinion(monkeypatch):
+    """As on a machine that cannot download it. Marks are found without it, in a fraction of the time."""
+    from xaicore.audit import second_opinion
+    from xaicore.errors import UserError
+
+    def refuse(device):
+        raise UserError("There is no connection.")
+
+    monkeypatch.setattr(second_opinion, "load", refuse)
+
+
+@pytest.fixture
 def analyse(tmp_path):
     """Made-up scores, written to a file and read as the pages read them."""
     from tests import cubes

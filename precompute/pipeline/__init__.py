@@ -95,6 +95,7 @@ def run(
                 writer,
                 device,
                 seeds=seeds,
+                as_audited=not trains,
                 batch_size=options.batch_size,
                 progress=progress,
                 say=lru_cache(options.say),  # what holds for several checkpoints is said once
@@ -158,7 +159,7 @@ def _run_stage(stage: Stage, workers: Workers, context: Context) -> None:
                 if delivery.lost:
                     stage.lose(task, delivery.lost)
                 elif delivery.results:
-                    for key in task.studies:
+                    for key in context.studies.keys() & task.studies:
                         context.studies[key].credit(delivery.provenance)
                     stage.store(task, delivery.results)
                 if delivery.is_last:

@@ -39,8 +39,7 @@ class Cluster:
     def __init__(self, client: Client, context: Context, device: str, batch_size: int | None) -> None:
         self.client = client
         self.context = context
-        subjects = {key: study.subject for key, study in context.studies.items()}
-        self.shipped = ShippedModels(subjects, device, batch_size)
+        self.shipped = ShippedModels(context, device, batch_size)
         self._waiting: dict[Future, Task] = {}
         self._order = count()
 

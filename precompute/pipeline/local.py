@@ -69,7 +69,7 @@ class LocalWorker:
                     self.model_seconds += backbone.meter.seconds - meter.seconds
 
     def _models(self, task: Task) -> list[Model]:
-        return [self.context.studies[key].subject.model for key in task.studies]
+        return [self.context.model(key) for key in task.studies]
 
 
 def _has_large_batches(backbone: Backbone) -> bool:

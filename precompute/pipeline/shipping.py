@@ -2,7 +2,7 @@
 
 import io
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -14,10 +14,11 @@ import torch
 from distributed import WorkerPlugin
 from torch import nn
 
+from precompute.pipeline.stage import Context
 from precompute.preparation.subject import Subject
 from xaicore.engine import device as devices
 from xaicore.engine import randomise
-from xaicore.engine.backbone import Backbone
+from xaicore.engine.backbone import Backbone, noise
 from xaicore.engine.copying import copy_module
 from xaicore.engine.network import Network
 from xaicore.engine.tolerance import same_logits
@@ -70,10 +71,7 @@ class _Shipped:
     logits: np.ndarray
 
     @classmethod
-    def of(cls, subject: Subject) -> "_Shipped":
-        model = subject.model
-        count = min(_PROBES, len(subject.dataset.test), max(1, _PROBE_VALUES // model.preprocessor.values_per_image))
-        probes = [model.preprocessor.frame(item.load()) for item in subject.dataset.test[:count]]
+    def of(cls, model: Model, probes: list[np.ndarray]) -> "_Shipped":
         kept = ("name", "preprocessor", "weights", "outputs", "names")
         return cls(
             fields={name: getattr(model, name) for name in kept},
@@ -84,16 +82,25 @@ class _Shipped:
         )
 
 
+def _probes(subject: Subject) -> list[np.ndarray]:
+    preprocessor = subject.model.preprocessor
+    count = min(_PROBES, max(1, _PROBE_VALUES // preprocessor.values_per_image))
+    return [preprocessor.frame(item.load()) for item in subject.dataset.test[:count]]
+
+
 class ShippedModels(WorkerPlugin):
     """The scheduler hands this to every worker, also to one that joins later or restarts."""
 
-    def __init__(self, subjects: Mapping[str, Subject], device: str, batch_size: int | None) -> None:
+    def __init__(self, context: Context, device: str, batch_size: int | None) -> None:
         self.name = f"xaibench-{uuid4()}"
         self._version = _VERSION
         self._device = device
         self._batch_size = batch_size
-        self._shipped = {key: _Shipped.of(subject) for key, subject in subjects.items()}
-        backbones = {subject.model.backbone for subject in subjects.values()}
+        probes = {key: _probes(study.subject) for key, study in context.studies.items()}
+        for key, model in context.assistants.items():
+            probes[key] = list(np.moveaxis(noise(model.preprocessor.shape), 1, 3))
+        self._shipped = {key: _Shipped.of(context.model(key), images) for key, images in probes.items()}
+        backbones = {context.model(key).backbone for key in probes}
         self._packed = {id(backbone): _packed(backbone) for backbone in backbones}
         self._backbones: dict[int, Backbone] = {}
         self._models: dict[str, Model] = {}

@@ -29,6 +29,11 @@ class Context:
     subjects: list[Subject] = field(default_factory=list)
     studies: dict[str, OpenStudy] = field(default_factory=dict)
     """Those that a stage has asked for, by id."""
+    assistants: dict[str, Model] = field(default_factory=dict)
+    """Models that tasks use, and that belong to no study. A stage adds them when it is made."""
+
+    def model(self, key: str) -> Model:
+        return self.assistants[key] if key in self.assistants else self.studies[key].subject.model
 
     def study(self, subject: Subject, request: Study | None = None) -> OpenStudy:
         """Return the study that holds the subject's results under a request's settings, by default the user's."""
@@ -44,7 +49,7 @@ class Task(ABC):
     """Work that can be done on any machine. It holds its images, and touches neither the file nor the dataset."""
 
     studies: tuple[str, ...]
-    """The ids of the studies whose models it needs."""
+    """The ids of the studies whose models it needs, and the names of any assistants."""
     seconds: float
     """Its estimated time."""
     shares_batches: ClassVar[bool] = True

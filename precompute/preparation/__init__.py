@@ -19,6 +19,7 @@ def prepare(
     device: torch.device,
     *,
     seeds: int = 1,
+    as_audited: bool = False,
     batch_size: int | None = None,
     progress: Progress = silent,
     say: Say = mute,
@@ -38,7 +39,7 @@ def prepare(
                 model = loader.load(dataset, say)
                 model.backbone.use_batch(batch_size)
                 registry = classifiers.Registry(request, dataset, writer, progress, say)
-                classifier, model = registry.register(model, trained=loader.gets_head, seeds=seeds)
+                classifier, model = registry.register(model, loader.gets_head, seeds=seeds, as_audited=as_audited)
                 origins.remember(classifier, model.origin)
                 yield Subject(
                     request=request,

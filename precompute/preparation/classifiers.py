@@ -31,9 +31,14 @@ class Registry:
     progress: Progress
     say: Say
 
-    def register(self, model: Model, trained: bool, seeds: int) -> tuple[Classifier, Model]:
-        """Return the model's classifier, and the model with that classifier's preprocessing, classes and heads."""
+    def register(self, model: Model, trained: bool, seeds: int, as_audited: bool) -> tuple[Classifier, Model]:
+        """Return the model's classifier, and the model with that classifier's preprocessing, classes and heads.
+
+        With ``as_audited``, ``best.pt`` is known again if it was audited beside a namesake, as "best.pt in old".
+        """
         classes = self.dataset.classes if trained else self._own_classes(model)
+        if as_audited and not trained:
+            model = self._named_as_audited(model, classes)
         hashes = self._hashes(model, trained, classes)
         grid = self._grid(model)
         heads = HeadMaker(self.request, self.dataset, self.writer, self.progress, self.say)
@@ -52,6 +57,15 @@ class Registry:
         if not trained:
             self._describe(model)
         return classifier, model.as_stored(classifier, heads.complete(model, classifier, seeds if trained else 1))
+
+    def _named_as_audited(self, model: Model, classes: tuple[str, ...]) -> Model:
+        known = self.writer.read.classifiers()
+        for audited in (known[key] for key in self.writer.read.audited() if key in known):
+            renamed = replace(model, name=audited.model)
+            has_a_folder = audited.model.startswith(f"{model.name.removesuffix(')')} in ")
+            if has_a_folder and (audited.namesake or audited.id) in self._hashes(renamed, False, classes):
+                return renamed
+        return model
 
     def _recognise(self, model: Model, namesakes: list[Classifier], heads: HeadMaker) -> Classifier | None:
         """Of the classifiers that have this model's hashes, return the one whose answers it gives again."""

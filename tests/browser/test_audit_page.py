@@ -16,11 +16,15 @@ def test_from_the_sentence_to_a_cue_its_images_a_box_and_the_report(serve, visit
     study = precompute.Study(toys.write_tagged(tmp_path / "ward"), ["tests.toys:cheating", "tests.toys:by_colour"])
     precompute.audit(study, tmp_path / "results.duckdb", progress=silent)
     page = settled(visit(serve()))
-    expect(page.locator(".xb-alarm h2").first).to_contain_text("This model calls 100% of other images “red”")
+    expect(page.locator(".xb-alarm h2").first).to_contain_text(
+        "This model fails the audit: it leans on a shortcut for “red”"
+    )
+    listed = pd.read_csv(io.BytesIO(download(page, "Every image that carries a suspect cue")))
+    assert sorted(listed.Image) == sorted(f"red/patient_red{index}.png" for index in range(40) if index % 10)
     expect(page.locator(".xb-trial img")).to_have_count(6)
     expect(table(page, "before-and-after").locator("tbody tr")).to_have_count(3)
     cue = table(page, "cues").locator("tbody tr").first
-    expect(cue).to_contain_text("Mark at the bottom right Suspect")
+    expect(cue).to_contain_text("Mark at the bottom right Fault")
 
     cue.get_by_role("link", name="Gallery").click()
     expect(settled(page).get_by_text("Images with this cue: mark at the bottom right")).to_be_visible()
@@ -40,16 +44,15 @@ def test_from_the_sentence_to_a_cue_its_images_a_box_and_the_report(serve, visit
     choose(settled(page), "Image", f"red/{name}")
     expect(page).to_have_url(re.compile("image="))
     drag(settled(page), page.locator("canvas.cover"), (0.75, 0.75), (0.99, 0.99))
-    expect(page.get_by_text("your box makes the model call 100% of them “red”")).to_contain_text(
-        "moves the answer far more"
-    )
+    expect(page.get_by_text("What your box holds is a shortcut")).to_be_visible()
+    expect(page.get_by_text("it makes the model call 100% of them “red”")).to_be_visible()
     choose(settled(page), "Classifier", "by_colour")
-    expect(page.get_by_text("No pasted mark was found.")).to_be_visible()
+    expect(page.get_by_text("This model passes the audit")).to_be_visible()
 
     report = tmp_path / "report.html"
     report.write_bytes(download(settled(page), "Save report"))
     opened = visit(report.as_uri(), width=1280)
-    expect(opened.get_by_role("heading", name="Ship tests.toys:by_colour.")).to_be_in_viewport()
+    expect(opened.get_by_role("heading", name="Prefer tests.toys:by_colour.")).to_be_in_viewport()
 
 
 def test_every_score_of_an_audit_downloads(shipped, visit):
@@ -60,4 +63,4 @@ def test_every_score_of_an_audit_downloads(shipped, visit):
     assert sorted(zip(saved.Model, saved.Class, saved.Cue, saved.Suspect, strict=True)) == sorted(
         zip(stored.model, stored["class"], stored.cue, stored.suspect, strict=True)
     )
-    assert sorted(saved["Pasted, it turns"]) == pytest.approx(sorted(stored.flips), abs=1e-4)
+    assert sorted(saved["Added, it turns"]) == pytest.approx(sorted(stored.flips), abs=1e-4)

@@ -50,7 +50,7 @@ def test_a_changed_model_gets_its_own_accuracy_and_the_old_one_its_study_back(mo
     assert (run("honest"), run("always blue")) == (("standard-custom", 1, 0), ("standard-custom-2", 0.33, 0))
 
 
-def test_a_model_that_now_minds_a_tag_is_audited_again(model, tmp_path):
+def test_a_model_that_now_minds_a_tag_is_audited_again(model, tmp_path, no_second_opinion):
     options, change = model
     study = precompute.Study(toys.write_tagged(tmp_path / "ward", each=30), **options)
     clean = precompute.audit(study, tmp_path / "r.duckdb", progress=silent)

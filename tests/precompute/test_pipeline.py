@@ -66,7 +66,7 @@ def test_a_new_stage_gets_the_plan_the_progress_and_the_provenance(study, tmp_pa
 
 @pytest.mark.parametrize("command", ["audit", "lime"])
 def test_the_audit_and_lime_take_the_batch_size_and_leave_an_estimate_and_their_provenance(
-    command, study, xaibench, tmp_path
+    command, study, xaibench, tmp_path, no_second_opinion
 ):
     toys.BATCHES.clear()
     more = "--only red --images 2" * (command == "lime")

@@ -22,18 +22,19 @@ from xaicore.store.reader import Results
 
 ROOT = Path(__file__).parents[2]
 EXTENT = {"images": 18, "costly_images": 6}
+AUDIT_TABLES = ("audited_classes", "audit_cues", "carriers", "audit_outcomes", "audit_findings")
 LIME = commands.LimeOptions(only=["red"], segmenters=["slic"], images=2)
 _KILLED_AFTER_A_CLASS = """
 import os, signal
 from precompute import cli
 from xaicore.store.writer import Writer
 
-def add_or_die(self, audits, add=Writer.add_audits, done=[]):
+def add_or_die(self, *audit, add=Writer.add_audit, done=[]):
     if done:  # the second class has its maps and images by now, and not its findings
         os.kill(os.getpid(), signal.SIGKILL)
-    done.append(add(self, audits))
+    done.append(add(self, *audit))
 
-Writer.add_audits = add_or_die
+Writer.add_audit = add_or_die
 cli.main()
 """
 
@@ -137,7 +138,7 @@ def test_an_audit_killed_after_each_class_ends_with_the_same_findings(audited, t
         plans.append((ended.returncode, re.search(r"(\d) of 3 classes to do", ended.stdout)[1]))
     assert plans == [(-9, "3"), (-9, "2")]
     assert precompute.audit(study, file).classes == 1
-    assert stored(file, "audits", "audit_cues") == stored(expected, "audits", "audit_cues")
+    assert stored(file, *AUDIT_TABLES) == stored(expected, *AUDIT_TABLES)
 
 
 def test_the_audit_and_lime_give_the_same_on_workers(audited, tmp_path, monkeypatch):
@@ -150,4 +151,4 @@ def test_the_audit_and_lime_give_the_same_on_workers(audited, tmp_path, monkeypa
         monkeypatch.setattr(switches, "BEHAVIOUR", "cheats")
         with pytest.raises(UserError, match="answers differently on a worker"):
             precompute.audit(replace(study, model="tests.switchable:build"), file, scheduler=cluster.scheduler_address)
-    assert stored(file, "audits", "audit_cues", "lime") == stored(expected, "audits", "audit_cues", "lime")
+    assert stored(file, *AUDIT_TABLES, "lime") == stored(expected, *AUDIT_TABLES, "lime")

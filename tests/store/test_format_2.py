@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import precompute
@@ -14,6 +15,8 @@ from xaicore.progress import silent
 from xaicore.store import export, migrations, schema
 from xaicore.store.reader import Results
 from xaicore.store.writer import Writer
+from xaicore.verdict import reliance
+from xaicore.verdict.audits import model_groups
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-2.duckdb"
 CHEATING, HONEST = (f"tests.fixtures.format_2_models:{name}" for name in ("cheating", "honest"))
@@ -47,32 +50,47 @@ def test_the_fixture_opens_whole(fixture, opener):
         audits = {names[key]: results.audits(key, [2]) for key in results.audited()}
     assert {name: len(classes) for name, classes in audits.items()} == {CHEATING: 3, HONEST: 3}
     tag = audits[CHEATING][2].cues[0]
-    assert (tag.name, tag.suspect, tag.flips.share) == ("mark at the bottom right", True, 1)
+    assert (tag.name, tag.level, tag.flips.share) == ("mark at the bottom right", "fault", 1)
     assert (tag.pictures["tests"].shape[1:], audits[CHEATING][2].heatmap.shape) == ((32, 32, 3), (32, 32))
 
 
 def test_reading_leaves_it_as_it_is_and_an_export_has_every_row(fixture, tmp_path):
-    names = [*VIEWS, *migrations.tables_of(2) - {"meta"}]
-    before, expected = fixture.read_bytes(), contents(fixture, names)
+    names = {view: view for view in VIEWS} | migrations.tables_of(2)
+    del names["meta"]
+    before, expected = fixture.read_bytes(), contents(fixture, names.values())
     with Results(fixture) as results:
         export.export(results, tmp_path / "new.duckdb")
     assert fixture.read_bytes() == before
-    assert contents(tmp_path / "new.duckdb", names) == expected
+    assert list(contents(tmp_path / "new.duckdb", names).values()) == list(expected.values())
+
+
+def test_its_audit_keeps_its_suspect_and_clears_no_model(fixture):
+    expected = [("ward", CHEATING, "fails"), ("ward", HONEST, "incomplete")]
+    with Results(fixture) as results:
+        [group] = model_groups(results)
+    assert sorted(("ward", each.model, each.outcome) for each in group) == expected
+    assert "An earlier version" in reliance.tell(next(each for each in group if each.model == HONEST)).sentences[0]
+    with Writer(fixture) as writer:
+        writer.add_layout("any change upgrades the file", np.zeros((1, 2)))
+    assert sql(fixture, "FROM audits ORDER BY ALL") == expected
+    assert sql(fixture, "SELECT model, class, kind, level FROM findings") == [(CHEATING, "red", "cue", "fault")]
 
 
 def test_each_command_continues_it(fixture, ward):
     before = contents(fixture, VIEWS)
     study = precompute.Study(ward, HONEST, "quick", ["occlusion", "gradcam"], ["cause", "removal", "complexity"], 4)
-    assert precompute.audit(precompute.Study(ward, [CHEATING, HONEST]), fixture, progress=silent).classes == 0
+    audited = precompute.audit(precompute.Study(ward, HONEST), fixture, progress=silent)
+    assert (audited.classes, audited.audits.outcome.item()) == (3, "passes")
     assert precompute.run(study, fixture, progress=silent).cells == 4 * 2 + 2
     said, wanted = [], commands.LimeOptions(only=["red"], segmenters=["slic"], images=2)
     commands.lime(precompute.Study(ward, HONEST), fixture, wanted, progress=silent, say=said.append)
     assert any("Nothing to compute" in line for line in said)
     after = contents(fixture, VIEWS)
     assert set(before["scores"]) < set(after["scores"])
-    assert (after["cues"], after["accuracy"]) == (before["cues"], before["accuracy"])
+    assert after["accuracy"] == before["accuracy"]
+    assert [row for row in after["cues"] if CHEATING in row] == [row for row in before["cues"] if CHEATING in row]
     assert sql(fixture, "SELECT value FROM meta WHERE key = 'format'") == [(str(schema.FORMAT),)]
-    assert sql(fixture, "SELECT count(*) FROM probes") == [(2,)]
+    assert sql(fixture, "SELECT count(*) FROM probes") == [(1,)]
 
 
 @pytest.mark.parametrize(("tag_weight", "accuracy"), [("-1000", 0.71), ("30", 1)])

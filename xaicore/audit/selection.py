@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xaicore import config
-from xaicore.audit import recurring
+from xaicore.audit import mark_search, rates
 from xaicore.data import pixels
 from xaicore.data.dataset import Dataset
 from xaicore.data.sample import Sample
@@ -52,6 +52,10 @@ class ClassImages:
     """The names of those among the class's own that the model was not trained on."""
     centred: bool
     """The dataset says that its objects lie in the middle."""
+    magnification: tuple[float, float]
+    """How the class's commonest size of file is scaled, down and across."""
+    test_images: int
+    """How many test images the class has in all."""
 
 
 class Selection:
@@ -61,9 +65,12 @@ class Selection:
         self.dataset = dataset
         self.classifier = classifier
         self.most = max(6, _VALUES_A_SET // classifier.preprocessor.values_per_image)
-        """The most images in any one set."""
+        """The most images in any one set, unless the hosts would then be too few to show anything."""
         self._test_names = {item.name for item in dataset.test}
+        self._test_images = Counter(item.label for item in dataset.test)
         self._splits = self._split_classes()
+        needed = rates.hosts_needed(rates.alpha_of_one_test(max(1, len(self._splits))))
+        self._hosts = min(_HOSTS, max(self.most, needed))
         self._shared_sample = lru_cache(2 * min(self.most, _HOSTS + _SEARCHED))(self._sample)
 
     @property
@@ -76,12 +83,19 @@ class Selection:
         others = [other for label, other in self._splits.items() if label != name]
         return ClassImages(
             searched=list(each(self._sample, split.searched)),
-            searched_others=self._in_turn([other.searched for other in others], _SEARCHED),
-            held_out=list(each(self._sample, split.held_out)),
-            hosts=self._in_turn([other.held_out for other in others], _HOSTS),
+            searched_others=self._in_turn([other.searched for other in others], min(_SEARCHED, self.most)),
+            held_out=list(each(self._sample, split.held_out[: self.most])),
+            hosts=self._in_turn([other.held_out for other in others], self._hosts),
             test_names=frozenset(item.name for item in (*split.searched, *split.held_out)) & self._test_names,
             centred=self.dataset.source.chips,
+            magnification=self._magnification(split.searched),
+            test_images=self._test_images[name],
         )
+
+    def _magnification(self, items: Sequence[Item]) -> tuple[float, float]:
+        facts = [self.dataset.facts[item.name] for item in items]
+        [(size, _)] = Counter(Size(image.height, image.width) for image in facts).most_common(1)
+        return self.classifier.preprocessor.framing.magnification(size)
 
     def _sample(self, item: Item) -> Sample:
         return self.dataset.sample(item, self.classifier.preprocessor.framing, self.classifier.classes)
@@ -95,14 +109,14 @@ class Selection:
             taken = min(wanted, (len(items) + 1) // 2)
             splits[label] = _Split(
                 searched=[*items[:taken], *training[label]][: min(_SEARCHED, self.most)],
-                held_out=items[taken:][: min(_HELD_OUT, self.most)],
+                held_out=items[taken:][:_HELD_OUT],
             )
         return splits
 
     def _in_turn(self, groups: Sequence[Sequence[Item]], count: int) -> list[Sample]:
         """Take an image of each class in turn. They are mostly the same for every class, so they are read once."""
         items = [item for row in zip_longest(*groups[:count]) for item in row if item]
-        return list(each(self._shared_sample, items[: min(count, self.most)]))
+        return list(each(self._shared_sample, items[:count]))
 
     def doubtful_first(self, predictions: Iterable[Sequence[int]], key: str, watch: Watch) -> list[str]:
         """Order the classes: first those whose images share pixels, then those that draw in or lose the most images.
@@ -141,7 +155,7 @@ class Selection:
         preprocessor = self.classifier.preprocessor
         framed = each(lambda item: preprocessor.without_gaps(preprocessor.frame(item.load())), items)
         small = np.stack([pixels.resize(image, _GLANCE_SIZE) for image in framed])
-        steady, _ = recurring.steady_pixels(small / (small.std() or 1), len(small) // 2)
+        steady, _ = mark_search.steady_pixels(small / (small.std() or 1), len(small) // 2)
         return bool(steady.any(axis=2).mean() > 0.005)
 
 

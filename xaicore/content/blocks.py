@@ -7,6 +7,7 @@ from typing import Any, Literal
 from xaicore.content.pictures import Beside, Figures, FromImages, Legend, Strip
 from xaicore.content.tables import Link, Table
 
+Tone = Literal["advice", "caution", "alarm", "aside"]
 TextKind = Literal["text", "note", "warning", "error"]
 
 
@@ -18,7 +19,7 @@ class Finding:
     """What it is about. Plain text opens with this, since it has no page around it."""
     headline: str
     sentences: Sequence[str] = ()
-    tone: Literal["advice", "alarm", "aside"] = "advice"
+    tone: Tone = "advice"
     evidence: Sequence["Block"] = ()
     details: Sequence["Block"] = ()
 

@@ -86,7 +86,12 @@ def _block(block: Block, with_images: bool) -> Markup:
 
 def summary(finding: Finding) -> Markup:
     """Return the box that a finding opens with. It holds every sentence, unless evidence follows the first."""
-    classes = {"advice": "xb-verdict", "alarm": "xb-verdict xb-alarm", "aside": "xb-scorecard"}[finding.tone]
+    classes = {
+        "advice": "xb-verdict",
+        "caution": "xb-verdict xb-caution",
+        "alarm": "xb-verdict xb-alarm",
+        "aside": "xb-scorecard",
+    }[finding.tone]
     if not finding.sentences:
         return Markup('<p class="{}">{}</p>').format(classes, finding.headline)
     return Markup('<section class="{classes}"><{tag}>{headline}</{tag}><p>{first}</p>{rest}</section>').format(

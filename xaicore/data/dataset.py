@@ -1,7 +1,8 @@
 """A checked dataset: its classes, its fixed test split, and its images framed for a model."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -66,6 +67,17 @@ class Dataset:
         """The images' most common size."""
         (width, height), _ = self.sizes.most_common(1)[0]
         return Size(height, width)
+
+    @cached_property
+    def _names_by_digest(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for name, facts in self.facts.items():
+            names[facts.digest].append(name)
+        return names
+
+    def copies_of(self, name: str) -> list[str]:
+        """Return the names of all files that hold that image, of which only one is in the split."""
+        return self._names_by_digest[self.facts[name].digest]
 
     def fingerprint(self) -> str:
         """Return a hash that changes with any pixel, label, name or region, and with the split."""

@@ -88,6 +88,14 @@ class Framing:
         cover = self._fitted(mask.astype(np.float32)[..., None], "box")[..., 0]
         return (cover > 0) & (cover >= min(0.5, cover.max()))
 
+    def magnification(self, image: Size) -> tuple[float, float]:
+        """Return how many pixels, down and across, one pixel of an image of that size becomes."""
+        source = self.crop or image
+        scaled = self.scaled or self.size
+        if self.scaled and not self.squeezed:
+            scaled = _covering(source, self.scaled)
+        return scaled.height / source.height, scaled.width / source.width
+
     def describe(self) -> str:
         """Say what is done to images, in words that follow "Images are"."""
         if self.crop:

@@ -1,6 +1,6 @@
 """The cues of an audit: those of one class, those of every class, and a box that a reader drew."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -22,30 +22,32 @@ from xaicore.content import (
     Text,
 )
 from xaicore.findings import entries
-from xaicore.records import ClassAudit, Classifier, CueResult, Rate
+from xaicore.records import ClassAudit, Classifier, CueResult, Rate, cue_words
 from xaicore.store.reader import Results
 from xaicore.verdict import reliance
 from xaicore.verdict.audits import Audit
-from xaicore.verdict.words import percent, plural
+from xaicore.verdict.words import paragraph, percent, plural
 
 _HEADER = (
     Entry("Cue"),
     Entry("Carried by", "of the class's images"),
-    Entry("Pasted, it turns", "of other images into this class"),
-    Entry("Controls turn", "the strongest other regions"),
+    Entry("Added, it turns", "of other images into this class"),
+    Entry("Its control turns", "the same change without the cue"),
+    Entry("Other regions turn", "the hottest outside it"),
     Entry("Found with it", "of images that carry it"),
-    Entry("Found without", "when it is covered"),
-    Entry("Without controls", "when those are covered"),
+    Entry("Found without", "once it is removed"),
 )
 _CAPTION = (
-    "A cue is suspect when it turns far more images than the controls do, and looks like an artefact. Each range "
-    "allows for the number of cues tried. Covering is the mean of two fills."
+    "A cue is a fault when it turns far more images than its control does, and is shown to be foreign to the class. "
+    "It is in doubt when only a person can say. Each range allows for the number of cues tried."
 )
-_PASTED_TITLES = ("Another class", "With it pasted on")
-_COVERED_TITLES = ("Its own class", "With it covered")
+_PASTED_TITLES = ("Another class", "With the cue")
+_COVERED_TITLES = ("Its own class", "Without the cue")
+_HIDDEN_TITLES = ("Its own class", "Its object hidden")
 _ALWAYS_LISTED = 2
 """A shortened table keeps so many of a class's first cues, even if they do not move the answer."""
 _BANDS_LISTED = 6
+_SCENES = "That is no fault in itself, since a scene shows its class all over."
 
 
 def with_pictures(results: Results, audit: Audit, label: int) -> ClassAudit:
@@ -54,12 +56,15 @@ def with_pictures(results: Results, audit: Audit, label: int) -> ClassAudit:
 
 
 def before_and_after(cue: CueResult, class_names: Sequence[str]) -> list[Block]:
-    """Show other images before and after pasting, and then one of the class before and after covering."""
+    """Show other images before and after they get the cue, and then one of the class before and after it is removed."""
     pictures = cue.pictures.get("tests", ())
     first_covered = len(pictures) - 2 if cue.found_with.images else len(pictures)
+    if cue.is_shown_on_its_own_class:
+        first_covered = 0
+    last_titles = _HIDDEN_TITLES if cue.shown_by == "hidden object" else _COVERED_TITLES
     figures = []
     for index, (pixels, (predicted, probability)) in enumerate(zip(pictures, cue.answers, strict=False)):
-        titles = _COVERED_TITLES if index >= first_covered else _PASTED_TITLES
+        titles = last_titles if index >= first_covered else _PASTED_TITLES
         answer = f"Model: {class_names[predicted]} ({probability:.0%})"
         figures.append(Figure(pixels=pixels, title=titles[index % 2], lines=[answer]))
     return [Figures(figures, "trial")] if figures else []
@@ -70,9 +75,15 @@ def crops(cue: CueResult) -> list[Block]:
 
 
 def _judgement(cue: CueResult) -> Badge:
-    if cue.suspect:
-        return Badge("Suspect", alarm=True)
-    return Badge("Moves the answer, and looks natural" if cue.moves else "Does not stand out")
+    if cue.is_accepted:
+        return Badge("Accepted as belonging to the class")
+    if cue.level:
+        return Badge("Fault" if cue.level == "fault" else "In doubt", alarm=True)
+    if cue.echo_of:
+        return Badge(f"Comes with: {cue.echo_of}")
+    if cue.is_unsettled:
+        return Badge("Too few images to say")
+    return Badge("Moves the answer, and looks natural" if cue.moves and cue.is_clear else "Does not stand out")
 
 
 def _rate(rate: Rate) -> Entry:
@@ -90,10 +101,10 @@ def _row(cue: CueResult) -> list[Entry]:
     name = Entry(
         cue.name[:1].upper() + cue.name[1:],
         value=cue.name,
-        more={"Suspect": cue.suspect, "Judgement": judgement.text},
+        more={"Suspect": cue.level == "fault", "Judgement": judgement.text},
         badge=judgement,
     )
-    rates = (cue.flips, cue.control_flips, cue.found_with, cue.found_without, cue.control_found)
+    rates = (cue.flips, cue.control_flips, cue.rival_flips, cue.found_with, cue.found_without)
     return [name, entries.share(cue.images_with), *map(_rate, rates)]
 
 
@@ -131,7 +142,18 @@ def of_class(
         caption += f" This shows {len(rows)} of the {tested} tested for this class. The others do not stand out."
     table = Table(name="cues", header=_HEADER, rows=rows, caption=caption, prose=True)
     heatmap = FromImages(classifier, lambda: _mean_heatmap(pictured()))
-    return [table, Columns([[heatmap], _bands(classifier, audited)])]
+    return [
+        table,
+        *_without_object(audited, classifier.classes[label]),
+        Columns([[heatmap], _bands(classifier, audited)]),
+    ]
+
+
+def _without_object(audited: ClassAudit, class_name: str) -> Iterator[Block]:
+    for cue in audited.cues:
+        if cue.without_object:
+            aside = _SCENES if cue.without_object.hidden == "middle" and cue.without_object.is_clear else ""
+            yield Text(paragraph(cue_words.without_object(cue, class_name), aside))
 
 
 def _mean_heatmap(audited: ClassAudit) -> list[Block]:
@@ -176,7 +198,10 @@ def of_every_class(group: Sequence[Audit]) -> Table:
 
 def of_box(classifier: Classifier, label: int, cue: CueResult) -> Finding:
     """Build the outcome of the audit's test on a box that the reader drew."""
+    headline, sentences = reliance.tell_of_box(cue, classifier.classes[label])
     return Finding(
-        headline=reliance.tell_of_box(cue, classifier.classes[label]),
+        headline=headline,
+        sentences=sentences,
+        tone="alarm" if cue.level == "fault" else "caution" if cue.level else "advice",
         evidence=[FromImages(classifier, partial(before_and_after, cue, classifier.classes))],
     )

@@ -6,6 +6,7 @@ Nothing here imports torch until a model is wanted.
 import os
 import shlex
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -79,6 +80,20 @@ def backbone(name: str, bands: int, size: Size, device: str = "auto") -> "Model"
     """Return one of timm's pretrained networks, whose outputs are its features."""
     with _LOADING:
         return _load(Origin(name, ModelOptions()), device, None, (bands, size))
+
+
+@lru_cache(maxsize=1)
+def _general() -> "Model":
+    from xaicore.audit import second_opinion
+
+    return second_opinion.load(_device("auto"))
+
+
+def second_opinion() -> "Model | None":
+    """Return the model that gives the audit's second opinion, or None if it cannot be downloaded."""
+    with _LOADING, suppress(UserError):
+        return _general()
+    return None
 
 
 def bring(source: str, options: ModelOptions) -> "Model":

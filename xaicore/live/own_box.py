@@ -5,8 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from xaicore.audit.cues import Cue, Picture, Piece, everywhere
+from xaicore.audit import interventions
+from xaicore.audit.box import tested_box
 from xaicore.audit.examiner import Examiner
+from xaicore.audit.pictures import Picture, Piece, Searched
+from xaicore.audit.search import Borrowed
+from xaicore.audit.second_opinion import Describer
 from xaicore.audit.trial import Trial
 from xaicore.data.pasting import box_mask
 from xaicore.data.smoothing import smoothed
@@ -17,14 +21,13 @@ from xaicore.records import Classifier, CueResult
 from xaicore.store import previews
 from xaicore.store.reader import Results
 
-_MOST_COVERED = 30
-"""The box is covered in up to so many other images of its class."""
-_MOST_HOSTS = 72
-"""It is pasted on up to so many images of other classes, as the audit's own cues are."""
+_MOST_OF_CLASS = 40
+_MOST_OTHERS = 108
+_ALPHA = 0.05
 
 
 def _with_heatmaps(results: Results, classifier: Classifier, label: int, pictures: Sequence[Picture]) -> list[Picture]:
-    """Return the pictures that the audit made a map of, each with its map. The controls are cut from these."""
+    """Return the pictures that the audit made a map of, each with its map. The rivals are cut from these."""
     studies = [study.id for study in results.studies() if study.classifier.id == classifier.id]
     method = results.audits(classifier.id)[0].method
     mapped = []
@@ -45,16 +48,45 @@ def test(results: Results, classifier: Classifier, image: str, box: Sequence[flo
 
     (donor,) = load([image])
     of_class = results.image_names(classifier.id, donor.label)
-    same_class = load([name for name in of_class if name != image][:_MOST_COVERED])
-    hosts = load([name for name in results.image_names(classifier.id) if name not in of_class][:_MOST_HOSTS])
-    if not hosts:
+    same_class = load([name for name in of_class if name != image][:_MOST_OF_CLASS])
+    others = load([name for name in results.image_names(classifier.id) if name not in of_class][:_MOST_OTHERS])
+    if len(others) < 2:
         raise UserError("This file holds no images of other classes to paste on.")
     mask = box_mask(box, classifier.preprocessor.size)[..., None]
     if not mask.any():
         raise UserError("The test needs a larger box.")
 
     mapped = _with_heatmaps(results, classifier, donor.label, [donor, *same_class])
-    if not mapped:
-        mapped = [replace(donor, heat=np.zeros(mask.shape[:2]))]
-    cue = Cue("place", "box", [Piece(donor, mask)], everywhere(mask))
-    return Trial(examiner, donor.label, mapped, same_class, hosts, cues_tried=1).run(cue)
+    mapped = mapped or [replace(donor, heat=np.zeros(mask.shape[:2]))]
+    preprocessor = classifier.preprocessor
+    general = models.second_opinion()
+    # Whatever follows the box is fitted on half of the images, and tested on the others.
+    searched = Searched(
+        own=[donor, *same_class[::2]],
+        others=others[::3],
+        band_names=preprocessor.display.names,
+        is_sensor_data=preprocessor.framing.sensor,
+    )
+    trial = Trial(
+        examiner=examiner,
+        describer=Describer(general, preprocessor.display, watch) if general else None,
+        label=donor.label,
+        mapped=mapped,
+        own=same_class[1::2],
+        others=[picture for picture in others if picture not in searched.others],
+        alpha=_ALPHA,
+    )
+    return tested_box(Piece(donor, mask), searched, trial, _known_cues(results, classifier, donor.label))
+
+
+def _known_cues(results: Results, classifier: Classifier, label: int) -> list[Borrowed]:
+    """Return the suspect cues that the audit found in that class."""
+    held = results.interventions_held(classifier.id)
+    cues = [cue for audit in results.audits(classifier.id) if audit.label == label for cue in audit.cues]
+    known = []
+    for cue in cues:
+        if (label, cue.id) in held:
+            arrays = results.intervention(classifier.id, label, cue.id)
+            intervention = interventions.from_arrays(arrays, classifier.preprocessor.size)
+            known.append(Borrowed(intervention, cue.level, cue.artefact))
+    return known

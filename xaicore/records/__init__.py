@@ -1,6 +1,18 @@
 """The dataclasses that a results file stores."""
 
-from xaicore.records.audits import ClassAudit, CueResult, Rate
+from xaicore.records.audits import (
+    Carriers,
+    ClassAudit,
+    CueResult,
+    Gap,
+    Hidden,
+    Level,
+    Outcome,
+    Rate,
+    SecondOpinion,
+    ShownBy,
+    WithoutObject,
+)
 from xaicore.records.classifiers import NO_HEAD, Classifier, Head
 from xaicore.records.results import (
     Attribution,

@@ -67,8 +67,8 @@ def render(
 
 def _model_group(results: Results, group: Sequence[Audit]) -> list[Block]:
     if len(group) == 1:
-        return [Text(names.of_classifier(group[0].classifier), "note"), *_audit(results, group[0])]
-    models = [Section(names.of_classifier(model.classifier), _audit(results, model), level=2) for model in group]
+        return [Text(audit.title(group[0]), "note"), *_audit(results, group[0])]
+    models = [Section(audit.title(model), _audit(results, model), level=2) for model in group]
     return [audit.comparison(results, group), *models]
 
 

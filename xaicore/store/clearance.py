@@ -35,11 +35,14 @@ ALLOWED: dict[str, dict[Clearance, str]] = {
     "pasted_maps": {Clearance.IMAGES: "study image method piece map scale"},
     "lime": {Clearance.MAPS: "classifier segmenter image segments probabilities fits"},
     "layouts": {Clearance.MAPS: "id points"},
-    "audits": {Clearance.SCORES: "classifier label figures", Clearance.MAPS: "heatmap"},
+    "audited_classes": {Clearance.SCORES: "classifier label figures", Clearance.MAPS: "heatmap"},
     "audit_cues": {
         Clearance.SCORES: "classifier label class cue images_with flips found_with found_without suspect figures",
         Clearance.IMAGES: "images crops tests maps",
     },
+    "interventions": {Clearance.IMAGES: "classifier label id arrays"},
+    "carriers": {Clearance.NAMES: "classifier label id class cue part parts images"},
+    "audit_groups": {Clearance.SCORES: "classifier model_group"},
 }
 """By table, the columns that each clearance adds."""
 

@@ -4,12 +4,13 @@ import io
 import json
 import re
 import zlib
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from xaicore.records import Classifier, Composite, LimeFit, LimeRun
-from xaicore.records.audits import CueResult, Rate, figures
+from xaicore.records.audits import CueResult, cue_result, figures
 from xaicore.store.schema import Row
 
 PICTURES = ("crops", "tests", "maps")
@@ -42,6 +43,20 @@ def unpack(blob: bytes | None) -> Any:
         return None
     npy = zlib.decompressobj().decompress(blob, _LARGEST_ARRAY)
     return np.load(io.BytesIO(npy), allow_pickle=False)
+
+
+def pack_named(arrays: Mapping[str, np.ndarray]) -> bytes:
+    """Turn named arrays into a zlib-compressed series of ``.npy`` files, of which the first holds the names."""
+    buffer = io.BytesIO()
+    for values in (np.array(list(arrays)), *arrays.values()):
+        np.save(buffer, values, allow_pickle=False)
+    return zlib.compress(buffer.getvalue(), level=1)
+
+
+def unpack_named(blob: bytes) -> dict[str, np.ndarray]:
+    buffer = io.BytesIO(zlib.decompressobj().decompress(blob, _LARGEST_ARRAY))
+    names = np.load(buffer, allow_pickle=False).tolist()
+    return {name: np.load(buffer, allow_pickle=False) for name in names}
 
 
 def pack_map(values: np.ndarray | None, coarse: bool = False) -> Row:
@@ -96,7 +111,7 @@ def pack_cue(cue: CueResult) -> Row:
         "flips": null_if_nan(cue.flips.share),
         "found_with": null_if_nan(cue.found_with.share),
         "found_without": null_if_nan(cue.found_without.share),
-        "suspect": cue.suspect,
+        "suspect": cue.level == "fault",
         "figures": json.dumps(figures(cue)),
         "images": json.dumps(cue.images),
         **{name: pack(cue.pictures.get(name)) for name in PICTURES},
@@ -105,12 +120,8 @@ def pack_cue(cue: CueResult) -> Row:
 
 def unpack_cue(figures_json: str, images_json: str | None, *blobs: bytes | None) -> CueResult:
     """Read a cue. The blobs are in the order of ``PICTURES``."""
-    fields = json.loads(figures_json)
-    for name, annotation in CueResult.__annotations__.items():
-        if annotation is Rate:
-            fields[name] = Rate(*fields[name])
     pictures = {name: unpack(blob) for name, blob in zip(PICTURES, blobs, strict=True) if blob}
-    return CueResult(**fields, images=json.loads(images_json or "[]"), pictures=pictures)
+    return cue_result(json.loads(figures_json), images=json.loads(images_json or "[]"), pictures=pictures)
 
 
 def pack_lime(run: LimeRun) -> Row:

@@ -88,7 +88,7 @@ class OpenFile:
             raise UserError(
                 f"{self.path} was written by a newer XAI Bench (format {version}). Upgrade xaibench to open it."
             )
-        if version < 1 or not tables >= migrations.tables_of(version):
+        if version < 1 or not tables >= set(migrations.tables_of(version).values()):
             self.close()
             raise self._not_a_results_file()
         return version

@@ -6,6 +6,7 @@ from xaicore import catalog
 from xaicore.stats import ranking
 from xaicore.stats.recommendation import recommend
 from xaicore.stats.scores import ScoreArray
+from xaicore.store import audit_outcomes
 from xaicore.store.codec import null_if_nan
 from xaicore.store.reader import Results
 from xaicore.store.schema import Row, put
@@ -18,7 +19,8 @@ def forget(connection: duckdb.DuckDBPyConnection, study: str) -> None:
 
 
 def fill_in(results: Results) -> None:
-    """Work out the ranks and the verdict of each study that has neither."""
+    """Work out the ranks and the verdict of each study that has neither, and the outcome of each audit."""
+    audit_outcomes.fill_in(results)
     query = "SELECT study FROM file.mean_ranks UNION SELECT study FROM file.statuses"
     known = {study for (study,) in results.rows(query)}
     for study in results.studies(scored=True):

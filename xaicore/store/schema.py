@@ -36,14 +36,21 @@ TABLES = {
     "statuses": "study TEXT, method TEXT, score DOUBLE, low DOUBLE, high DOUBLE, status TEXT",
     "lime": "classifier TEXT, segmenter TEXT, image TEXT, segments BLOB, probabilities BLOB, fits TEXT",
     "layouts": "id TEXT, points BLOB",
-    "audits": "classifier TEXT, label INT, figures TEXT, heatmap BLOB",
+    "audited_classes": "classifier TEXT, label INT, figures TEXT, heatmap BLOB",
     "audit_cues": "classifier TEXT, label INT, class TEXT, cue TEXT, images_with DOUBLE, flips DOUBLE, "
     "found_with DOUBLE, found_without DOUBLE, suspect BOOLEAN, figures TEXT, images TEXT, crops BLOB, tests BLOB, "
     "maps BLOB",
+    "interventions": "classifier TEXT, label INT, id TEXT, arrays BLOB",
+    "carriers": "classifier TEXT, label INT, id TEXT, class TEXT, cue TEXT, part INT, parts INT, images TEXT[]",
+    "audit_groups": "classifier TEXT, model_group TEXT",
+    "audit_outcomes": "classifier TEXT, model TEXT, outcome TEXT",
+    "audit_findings": "classifier TEXT, class TEXT, kind TEXT, level TEXT, sentence TEXT",
 }
 
 _STUDIES = "studies JOIN classifiers ON classifiers.id = studies.classifier"
 _NAMES = "dataset, model, studies.name AS study"
+_AUDITED = "classifiers LEFT JOIN audit_outcomes ON audit_outcomes.classifier = classifiers.id"
+_AUDIT_NAMES = "dataset, coalesce(audit_outcomes.model, classifiers.model) AS model"
 
 
 def quoted(text: str) -> str:
@@ -72,7 +79,7 @@ def current_cell() -> str:
     return f"{current('method')} AND {current('metric')}"
 
 
-VIEWS = {
+STUDY_VIEWS = {
     "scores": f"""SELECT {_NAMES}, seed, image, method, metric, value, reason
         FROM {_STUDIES} JOIN cells ON cells.study = studies.id""",
     "accuracy": f"""SELECT {_NAMES}, seed, accuracy, train_images, test_images
@@ -81,9 +88,18 @@ VIEWS = {
         FROM {_STUDIES} JOIN mean_ranks ON mean_ranks.study = studies.id""",
     "verdicts": f"""SELECT {_NAMES}, method, score, low, high, status
         FROM {_STUDIES} JOIN statuses ON statuses.study = studies.id""",
-    "cues": """SELECT dataset, model, class, cue, images_with, flips, found_with, found_without, suspect
-        FROM classifiers JOIN audit_cues ON audit_cues.classifier = classifiers.id""",
 }
+AUDIT_VIEWS = {
+    "audits": f"""SELECT {_AUDIT_NAMES}, outcome
+        FROM classifiers JOIN audit_outcomes ON audit_outcomes.classifier = classifiers.id""",
+    "findings": f"""SELECT {_AUDIT_NAMES}, class, kind, level, sentence
+        FROM {_AUDITED} JOIN audit_findings ON audit_findings.classifier = classifiers.id""",
+    "cues": f"""SELECT {_AUDIT_NAMES}, class, cue, images_with, flips, found_with, found_without, suspect
+        FROM {_AUDITED} JOIN audit_cues ON audit_cues.classifier = classifiers.id""",
+    "cue_images": f"""SELECT {_AUDIT_NAMES}, class, cue, unnest(images) AS image
+        FROM {_AUDITED} JOIN carriers ON carriers.classifier = classifiers.id""",
+}
+VIEWS = STUDY_VIEWS | AUDIT_VIEWS
 
 
 def can_name(path: Path, writing: bool) -> bool:

@@ -8,16 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from xaicore import catalog
-from xaicore.records import ClassAudit, Classifier, CueResult
+from xaicore.records import Carriers, ClassAudit, Classifier, CueResult, Outcome
+from xaicore.records.audits import outcome_of
+from xaicore.store.audit_outcomes import model_names
 from xaicore.store.reader import Results
-
-LEAST_HOSTS = 20
-"""On fewer images than this, even a cue that the model relies on may not flip clearly more than its controls."""
 
 
 class Suspect(NamedTuple):
     label: int
     cue: CueResult
+
+
+def address(classifier: Classifier, label: int, cue: CueResult) -> str:
+    """Return what a command calls the cue."""
+    return f"{classifier.classes[label]}/{cue.id}"
 
 
 class ClassRecall(NamedTuple):
@@ -39,16 +43,28 @@ def fair_accuracy(cue: CueResult) -> float:
     return float(np.mean([(recall.all_with_cue, recall.none_with_cue) for recall in recalls(cue)]))
 
 
+def _gravest_first(suspect: Suspect) -> tuple[bool, float]:
+    return suspect.cue.level != "fault", -np.nan_to_num(suspect.cue.flips.share)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Audit:
     classifier: Classifier
     classes: list[ClassAudit]
     """They come without their pictures."""
     accuracy: float
+    model: str
+    """The model's name in the file's views, which tells it from any other audited model of that name."""
+    carriers: dict[tuple[int, str], Carriers]
+    """By class and cue, the images that carry it, where the file lists them."""
 
     @property
     def name(self) -> str:
-        return catalog.model_label(self.classifier.model)
+        return catalog.model_label(self.classifier.model) + self.model.removeprefix(self.classifier.model)
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        return outcome_of(self.classes, len(self.classifier.classes))
 
     @property
     def cues(self) -> list[CueResult]:
@@ -56,9 +72,13 @@ class Audit:
 
     @cached_property
     def suspects(self) -> list[Suspect]:
-        """The suspect cues, led by the one with the highest flip rate."""
-        suspects = [Suspect(audited.label, cue) for audited in self.classes for cue in audited.cues if cue.suspect]
-        return sorted(suspects, key=lambda suspect: -suspect.cue.flips.share)
+        """The faults and then the open doubts, each led by the one with the highest flip rate."""
+        suspects = [Suspect(audited.label, cue) for audited in self.classes for cue in audited.cues if cue.open_level]
+        return sorted(suspects, key=_gravest_first)
+
+    @property
+    def accepted(self) -> list[Suspect]:
+        return [Suspect(audited.label, cue) for audited in self.classes for cue in audited.cues if cue.is_accepted]
 
     @cached_property
     def doubtful_first(self) -> list[ClassAudit]:
@@ -72,18 +92,9 @@ class Audit:
         return sorted(self.classes, key=place)
 
     @property
-    def classes_to_audit(self) -> int:
-        return max(audited.of for audited in self.classes)
-
-    @property
     def hosts(self) -> int:
         """The fewest images that any cue was pasted on."""
         return min((cue.flips.images for cue in self.cues), default=0)
-
-    @property
-    def is_thorough(self) -> bool:
-        """Whether finding nothing says something of the whole model."""
-        return len(self.classes) >= self.classes_to_audit and self.hosts >= LEAST_HOSTS
 
     def of_class(self, label: int) -> ClassAudit:
         return next(audited for audited in self.classes if audited.label == label)
@@ -91,7 +102,7 @@ class Audit:
     def tested_on(self, suspect: Suspect) -> CueResult | None:
         """Return this model's result for a cue that is suspect under any model of its group."""
         cues = [cue for audited in self.classes if audited.label == suspect.label for cue in audited.cues]
-        return next((cue for cue in cues if cue.name == suspect.cue.name and cue.by_class), None)
+        return next((cue for cue in cues if cue.id == suspect.cue.id and cue.by_class), None)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -109,24 +120,26 @@ def strongest_shared_suspect(group: Sequence[Audit]) -> SharedSuspect | None:
         for suspect in audit.suspects:
             tested = {other: other.tested_on(suspect) for other in group}
             results = {other: cue for other, cue in tested.items() if cue is not None}
-            if len(results) == len(group):
+            if len(results) == len(group) and suspect.cue.shown_by == "flips":
                 shared.append(SharedSuspect(suspect=suspect, relied_on_by=audit, results=results))
-    return max(shared, key=lambda each: each.suspect.cue.flips.share, default=None)
+    return min(shared, key=lambda each: _gravest_first(each.suspect), default=None)
 
 
 def model_groups(results: Results, only: Sequence[str] | None = None) -> list[list[Audit]]:
     """Return the audits in a file, the latest first. Models that were audited on the same images form a group."""
     classifiers = results.classifiers()
     accuracy = results.accuracy()["mean"]
+    names = model_names(results)
     groups: dict[str, list[Audit]] = {}
-    for key, group_by_class in results.audited().items():
+    for key, group in results.audited().items():
         if key not in classifiers or (only is not None and key not in only):
             continue
         audit = Audit(
             classifier=classifiers[key],
             classes=results.audits(key),
             accuracy=float(accuracy.get(key, np.nan)),
+            model=names[key],
+            carriers=results.carriers(key),
         )
-        latest_group = next(iter(group_by_class.values()))
-        groups.setdefault(latest_group, []).insert(0, audit)
+        groups.setdefault(group, []).insert(0, audit)
     return list(groups.values())

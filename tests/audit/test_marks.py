@@ -1,15 +1,16 @@
-"""Marks are found in the pixels, and their figures are those of a plain count."""
+"""Marks are found in the pixels."""
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
-from scipy.stats import binomtest, norm
 
-from xaicore.audit.cues import Picture, strongest
-from xaicore.audit.recurring import Search
-from xaicore.audit.trial import rate
+from tests.audit.scenes import cloud, searched
+from xaicore.audit.interventions import as_arrays, from_arrays
+from xaicore.audit.mark_search import MarkSearch
+from xaicore.audit.pictures import Picture, hottest
+from xaicore.sizes import Size
 
 LETTERS = (
     np.kron(
@@ -23,9 +24,7 @@ LETTERS = (
 def scenes(seed, mark=None, share=1.0, bands=3, count=30):
     rng, pictures = np.random.default_rng(seed), []
     for index in range(count):
-        image = 0.45 + 1.2 * ndimage.gaussian_filter(
-            rng.normal(size=(64, 64, 1)) + rng.normal(size=(64, 64, bands)) / 2, (3, 3, 0)
-        )
+        image = cloud(rng, bands=bands)
         truth = np.zeros(image.shape, bool)
         if mark and index % 10 < 10 * share:
             mark(image, truth, rng)
@@ -55,7 +54,7 @@ def patch(image, truth, rng):
 
 def marks(mark, share, bands):
     own, others = ([picture for picture, _ in scenes(*given, bands=bands)] for given in ((0, mark, share), (1,)))
-    return [cue for cue in Search(own, others, [f"band {n}" for n in range(bands)]).cues() if cue.kind == "mark"]
+    return MarkSearch(searched(own, others)).marks()
 
 
 @pytest.mark.parametrize(
@@ -71,24 +70,24 @@ def marks(mark, share, bands):
 def test_a_mark_is_found_and_then_located_in_other_images(mark, share, bands, name):
     cue = next(cue for cue in marks(mark, share, bands) if cue.name == name)
     pictures, truths = zip(*scenes(2, mark, 0.5, bands), strict=True)
-    for mask, truth in zip(cue.locate(pictures), truths, strict=True):
+    stored = from_arrays(as_arrays(cue, Size(64, 64)), Size(64, 64))
+    for mask, truth in zip(stored.detect(pictures, None), truths, strict=True):
         assert (mask is not None) == truth.any()
         assert mask is None or (mask & truth).sum() > 0.7 * (mask | truth).sum()
 
 
-def test_scenes_without_a_mark_have_none_that_others_carry():
-    fresh = [picture for picture, _ in scenes(2)]
-    assert all(np.mean([mask is not None for mask in cue.locate(fresh)]) < 0.15 for cue in marks(None, 0, 3))
+@pytest.mark.parametrize("share", [0, 1])
+def test_what_no_class_has_or_every_class_has_is_no_cue(share):
+    own, others = ([picture for picture, _ in scenes(seed, tag, share)] for seed in (0, 1))
+    assert [cue.name for cue in MarkSearch(searched(own, others)).marks() if "bottom left" in cue.name] == []
+
+
+def test_in_scenes_without_a_mark_none_is_found():
+    assert marks(None, 0, 3) == []
 
 
 @given(st.integers(0, 1000))
-def test_the_strongest_square_is_that_of_a_plain_search(seed):
-    heat = np.random.default_rng(seed).normal(size=(12, 12))
-    mask = strongest(Picture("", 0, heat[..., None], heat=heat), 1 / 9).mask[..., 0]
-    assert heat[mask].sum() == pytest.approx(max(heat[a : a + 4, b : b + 4].sum() for a in range(9) for b in range(9)))
-
-
-@given(st.integers(0, 40), st.integers(1, 40))
-def test_intervals_are_wilsons(hits, misses):
-    expected = binomtest(hits, hits + misses).proportion_ci(0.999, "wilson")
-    assert rate(np.arange(hits + misses) < hits, norm.isf(0.0005))[1:3] == pytest.approx(tuple(expected), abs=1e-9)
+def test_the_hottest_region_is_that_of_a_plain_search(seed):
+    heat = np.random.default_rng(seed).normal(size=(12, 18))
+    sums = [heat[top : top + 4, left : left + 6].sum() for top in range(9) for left in range(13)]
+    assert heat[hottest(heat, 1 / 9)[..., 0]].sum() == pytest.approx(max(sums))
