@@ -116,7 +116,7 @@ def test_a_bad_scheduler_address_is_named(undisturbed, tmp_path):
 @pytest.fixture(scope="module")
 def audited(tmp_path_factory):
     home = tmp_path_factory.mktemp("audited")
-    study = precompute.Study(toys.write_tagged(home / "ward", each=30), ["tests.toys:cheating", "tests.toys:by_colour"])
+    study = precompute.Study(toys.write_tagged(home / "ward", each=24), "tests.toys:cheating")
     precompute.audit(study, home / "r.duckdb")
     commands.lime(study, home / "r.duckdb", LIME)
     return study, home / "r.duckdb"

@@ -64,7 +64,7 @@ def test_a_table_or_column_that_is_added_later_stays_home(file, tmp_path, monkey
 
 
 def test_a_copy_with_images_is_whole():
-    worked_out = {"meta", "mean_ranks", "statuses"}
+    worked_out = {"meta", "mean_ranks", "statuses", "audit_outcomes", "audit_findings"}
     assert {
         table: clearance.columns(table, clearance.Clearance.IMAGES)
         for table in schema.TABLES

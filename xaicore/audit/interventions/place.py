@@ -22,6 +22,12 @@ def _border(image: np.ndarray) -> np.ndarray:
     return mask
 
 
+def _holds_the_object(piece: Piece) -> bool:
+    """The maps may agree on a place only because the marked object happens to lie there in those images."""
+    region = piece.donor.region
+    return region is not None and piece.donor.is_marked and bool(piece.mask[region].mean() > 0.25)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Place(Pasted):
     kind = "place"
@@ -34,6 +40,7 @@ class Place(Pasted):
             return None
         mask = hottest(np.mean([piece.mask[..., 0] for piece in pieces], axis=0), REGION_AREA)
         there = [Piece(piece.donor, mask) for piece in pieces if piece.mask[mask].mean() > 0.5]
+        there = [piece for piece in there if not _holds_the_object(piece)]
         return cls.of(there) if len(there) >= max(_LEAST_PIECES, _LEAST_SHARE * len(pieces)) else None
 
     @property
