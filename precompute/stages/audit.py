@@ -137,8 +137,8 @@ class AuditStage(Stage):
             classes = member.selection.classes
             member.missing = [name for name in classes if not self._is_current(stored.get(name), member)]
             if member.missing:
-                predictions = [writer.read.predicted(member.classifier.id)]
-                member.order = member.selection.doubtful_first(predictions, member.classifier.id, self.context.watch)
+                predicted = writer.read.predicted(member.classifier.id)
+                member.order = member.selection.doubtful_first(predicted, member.classifier.id, self.context.watch)
                 member.missing.sort(key=member.order.index)
 
     def planned(self, study: OpenStudy) -> Planned | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from xaicore import drawing
 from xaicore.audit.interventions.pasted import Pasted
-from xaicore.audit.pictures import Piece, plane
+from xaicore.audit.pictures import lone_band, plane
 from xaicore.audit.trial import Trial, Tried
 from xaicore.records import CueResult
 
@@ -31,7 +31,7 @@ def illustrated(trial: Trial, tried: Tried, without_object: list[np.ndarray] | N
     examples = [*mapped, *tried.carriers][:_CROPS]
     if not examples and isinstance(cue, Pasted):
         examples = cue.pieces[:_CROPS]
-    bands = _lone_band(examples)
+    bands = lone_band(examples[0].mask) if examples else []
     heatmaps = [
         drawing.heatmap(picture.heat, examiner.drawn(picture.pixels, bands))
         for picture, _ in mapped[:_MAPS]
@@ -48,12 +48,3 @@ def illustrated(trial: Trial, tried: Tried, without_object: list[np.ndarray] | N
         answers=[(int(row.argmax()), float(row.max())) for row in probabilities],
         pictures={name: np.stack(images) for name, images in pictures.items() if images},
     )
-
-
-def _lone_band(examples: list[Piece]) -> list[int]:
-    """Return the band to show, if the cue lies in only one of several."""
-    if not examples:
-        return []
-    mask = examples[0].mask
-    bands = np.flatnonzero(mask.any(axis=(0, 1))).tolist()
-    return bands if len(bands) == 1 < mask.shape[2] else []

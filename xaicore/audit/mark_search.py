@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from xaicore.audit.interventions import mark
+from xaicore.audit.interventions import Intervention, mark
 from xaicore.audit.interventions.mark import FixedMark, Mark, RoamingMark
-from xaicore.audit.pictures import Picture, Piece, Searched, hottest, place_of, plane, side_of, widened
+from xaicore.audit.pictures import Picture, Piece, Searched, hottest, lone_band, place_of, plane, side_of, widened
 from xaicore.sizes import size_of
 
 _LEAST_SHARE = 0.25
@@ -43,9 +43,8 @@ class MarkSearch:
         return [*fixed, roaming] if roaming else [*fixed]
 
     def _named(self, noun: str, mask: np.ndarray) -> str:
-        bands = np.flatnonzero(mask.any(axis=(0, 1)))
-        is_in_one_band = len(bands) == 1 and mask.shape[2] > 1
-        return f"{noun} in {self.searched.band_names[bands[0]]}" if is_in_one_band else noun
+        bands = lone_band(mask)
+        return f"{noun} in {self.searched.band_names[bands[0]]}" if bands else noun
 
     def _fixed(self) -> list[FixedMark]:
         values = np.stack([picture.pixels for picture in self.searched.own])
@@ -130,7 +129,7 @@ class MarkSearch:
         return stencil if is_small and is_solid else None
 
 
-def taken_by(marks: Sequence[Mark], searched: Searched) -> np.ndarray:
+def taken_by(marks: Sequence[Intervention], searched: Searched) -> np.ndarray:
     """Return the H×W×1 mask of where the fixed marks among those lie."""
     taken = np.zeros(searched.size, bool)
     for found in marks:

@@ -94,6 +94,12 @@ def plane(mask: np.ndarray) -> np.ndarray:
     return np.asarray(mask.any(axis=2))
 
 
+def lone_band(mask: np.ndarray) -> list[int]:
+    """Return the band of an H×W×C mask if it lies in only one of several, and otherwise none."""
+    bands = np.flatnonzero(mask.any(axis=(0, 1))).tolist()
+    return bands if len(bands) == 1 < mask.shape[2] else []
+
+
 def widened(mask: np.ndarray, by: int) -> np.ndarray:
     return ndimage.maximum_filter(mask, 2 * by + 1, axes=(0, 1))
 

@@ -11,7 +11,7 @@ from xaicore.audit import echoes, foreground, interventions, judgement, without_
 from xaicore.audit.consultation import Consultation
 from xaicore.audit.illustration import illustrated
 from xaicore.audit.interventions import PROPERTIES, Background, Band, Border, Intervention, Pattern, Place
-from xaicore.audit.interventions.mark import FixedMark, Mark
+from xaicore.audit.interventions.mark import FixedMark
 from xaicore.audit.interventions.varying_object import ObjectSearch
 from xaicore.audit.judgement import Judge
 from xaicore.audit.mark_search import MarkSearch, taken_by
@@ -106,7 +106,7 @@ class Search:
     def _candidates(self, marks: Sequence[Intervention]) -> Iterator[Intervention]:
         searched = self.searched
         hottest = self._hottest_regions(marks)
-        fixed = taken_by([mark for mark in marks if isinstance(mark, Mark)], searched)
+        fixed = taken_by(marks, searched)
         found = [
             Pattern.find(searched, fixed),
             *(kind.find(searched) for kind in PROPERTIES if kind.applies(searched)),

@@ -118,18 +118,17 @@ class Selection:
         items = [item for row in zip_longest(*groups[:count]) for item in row if item]
         return list(each(self._shared_sample, items[:count]))
 
-    def doubtful_first(self, predictions: Iterable[Sequence[int]], key: str, watch: Watch) -> list[str]:
+    def doubtful_first(self, predicted: Sequence[int], key: str, watch: Watch) -> list[str]:
         """Order the classes: first those whose images share pixels, then those that draw in or lose the most images.
 
-        ``predictions`` are each model's classes for the test images, and ``key`` names the models and the images.
+        ``predicted`` is the model's class for each test image, and ``key`` names the model and the images.
         """
         if len(self._splits) <= _FEW_CLASSES:
             return self.classes
         mistakes: Counter[str] = Counter()
-        for predicted in predictions:
-            for item, label in zip(self.dataset.test, predicted, strict=False):
-                if label >= 0 and self.classifier.classes[label] != item.label:
-                    mistakes.update((item.label, self.classifier.classes[label]))
+        for item, label in zip(self.dataset.test, predicted, strict=False):
+            if label >= 0 and self.classifier.classes[label] != item.label:
+                mistakes.update((item.label, self.classifier.classes[label]))
         sharing = self._share_pixels(key, watch)
         return sorted(self._splits, key=lambda label: (not sharing[label], -mistakes[label]))
 

@@ -82,9 +82,8 @@ def test(results: Results, classifier: Classifier, image: str, box: Sequence[flo
 def _known_cues(results: Results, classifier: Classifier, label: int) -> list[Borrowed]:
     """Return the suspect cues that the audit found in that class."""
     held = results.interventions_held(classifier.id)
-    cues = [cue for audit in results.audits(classifier.id) if audit.label == label for cue in audit.cues]
     known = []
-    for cue in cues:
+    for cue in results.cues_of_class(classifier.id, label):
         if (label, cue.id) in held:
             arrays = results.intervention(classifier.id, label, cue.id)
             intervention = interventions.from_arrays(arrays, classifier.preprocessor.size)

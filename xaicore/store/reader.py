@@ -351,8 +351,8 @@ class Results(OpenFile):
             ]
 
     def cues_of_class(self, classifier: str, label: int) -> list[CueResult]:
-        """Return the figures of one class's cues."""
-        query = "SELECT figures FROM file.audit_cues WHERE classifier = ? AND label = ?"
+        """Return the figures of one class's cues, the gravest first."""
+        query = "SELECT figures FROM file.audit_cues WHERE classifier = ? AND label = ? ORDER BY rowid"
         with self.reading():
             return [cue_result(json.loads(figures)) for (figures,) in self.rows(query, classifier, label)]
 
