@@ -11,7 +11,7 @@ from xaicore.store.export import shareable_recipe
 from xaicore.store.reader import Results
 from xaicore.ui.page import frame, render, studies
 from xaicore.verdict import commands
-from xaicore.verdict.words import joined
+from xaicore.words import joined
 
 LEAD = (
     "A classifier is given images that it has never seen, and each method makes heatmaps of its answers. The verdict "

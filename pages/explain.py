@@ -6,7 +6,7 @@ from xaicore.findings.explanation import Explained
 from xaicore.live import jobs
 from xaicore.ui.explain import choices, maps, picture, source
 from xaicore.ui.page import frame, render
-from xaicore.verdict.words import paragraph
+from xaicore.words import paragraph
 
 INVITATION = "Give a classifier a picture, and see which parts made it decide. Upload one, or choose an example."
 

@@ -5,85 +5,31 @@ import sys
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from cyclopts import App, Parameter
 
+from precompute import check_files
+from precompute.flags import AuditFlags, AuditModelFlags, ModelFlags, Names, WorkFlags
 from xaicore.config import ModelOptions, Study, parse_duration
 from xaicore.errors import UserError, some
 
-Names = Annotated[list[str] | None, Parameter(consume_multiple=True)]
-Checkpoints = Annotated[Names, Parameter(help="Your weights. Several are compared on the same images.")]
-Numbers = Annotated[list[float] | None, Parameter(consume_multiple=True, allow_leading_hyphen=False)]
-
-
-@Parameter(name="*", group="Your own model")
-@dataclass(frozen=True, kw_only=True)
-class ModelFlags:
-    """What is left out comes from the model's own files.
-
-    Args:
-        checkpoint: Your weights for that architecture.
-        size: The size of the images that the model sees, in pixels: 224 for a square, or height x width, as in
-            128x384.
-        classes: Its classes, in the order of its outputs.
-        mean: Its normalisation, one value a band.
-        std: Its normalisation, one value a band.
-        resize: How its images are scaled: bilinear or bicubic.
-        crop: The share of the shorter side that the central square keeps, as in 0.875 for Resize(256) and
-            CenterCrop(224). 0 keeps the whole image.
-    """
-
-    checkpoint: str | None = None
-    size: str | None = None
-    classes: Names = None
-    mean: Numbers = None
-    std: Numbers = None
-    resize: str | None = None
-    crop: float | None = None
-
-
-@Parameter(name="*", group="Your own model")
-@dataclass(frozen=True, kw_only=True)
-class AuditModelFlags(ModelFlags):
-    __doc__ = ModelFlags.__doc__
-    checkpoint: Checkpoints = None  # type: ignore[assignment]
-
-
-@Parameter(name="*", group="How the work is done")
-@dataclass(frozen=True, kw_only=True)
-class WorkFlags:
-    """None of these changes a result.
-
-    Args:
-        results: The file to add to. By default results.duckdb.
-        budget: Stop after this long, as in 10m or 1h30m. The same command goes on from there.
-        device: auto, cpu, cuda, cuda:1 or mps.
-        batch_size: Images in one pass. It changes speed and memory.
-        scheduler: The address of a Dask scheduler.
-    """
-
-    results: Path = Path("results.duckdb")
-    budget: str | None = None
-    device: str = "auto"
-    batch_size: int | None = None
-    scheduler: str | None = None
-
-
 _NO_MODEL_FLAGS = ModelFlags()
 _NO_AUDIT_MODEL_FLAGS = AuditModelFlags()
+_NO_AUDIT_FLAGS = AuditFlags()
 _NO_WORK_FLAGS = WorkFlags()
+_EXIT_STATUSES = {"passes": 0, "fails": 3, "doubtful": 4, "incomplete": 4}
 _MOST_FAILURES_SHOWN = 10
 _EXIT_INTERRUPTED = 130
 """This is the status that a shell gives to a command ended by Ctrl-C."""
 
 app = App(
     name="xaibench",
-    help="Measure which explanation of an image classifier can be trusted.",
+    help="Find whether an image classifier is fit to ship, and which explanation of it can be trusted.",
     version=lambda: version("xaibench"),
     default_parameter=Parameter(negative=(), show_default=False),
     suppress_keyboard_interrupt=False,
@@ -206,47 +152,98 @@ def run(
 
 
 @app.command
+def check(
+    study: Path | None = None,
+    *,
+    data: Names = None,
+    model: Names = None,
+    out: Path | None = None,
+    json: Path | None = None,
+    no_images: bool = False,
+    model_flags: AuditModelFlags = _NO_AUDIT_MODEL_FLAGS,
+    audit_flags: AuditFlags = _NO_AUDIT_FLAGS,
+    allow_low_accuracy: bool = False,
+    work_flags: WorkFlags = _NO_WORK_FLAGS,
+) -> int:
+    """Say whether a model is fit to ship. It exits with 0 if it passes, 3 if it fails, and 4 if that is not settled.
+
+    Args:
+        study: A TOML file, as for run.
+        data: A folder or a CSV file, with the training images too if leaks are to be found. Or a name, as for run.
+        model: As for run.
+        out: The report to write. By default report.html.
+        json: A JSON file to write, with the outcome and the findings.
+        no_images: Leave the images, their names and the labels file's values out of both.
+        allow_low_accuracy: Go on although the model's classes seem to be in another order.
+    """
+    files = check_files.Files(
+        report=out or check_files.usual_report(),
+        json=json,
+        leaks=audit_flags.leaks,
+        cue_images=audit_flags.cue_images,
+        images=not no_images,
+    )
+    given = {"data": data, "model": model, "allow_low_accuracy": allow_low_accuracy or None}
+    return _EXIT_STATUSES[_audit("check", study, given, model_flags, audit_flags, work_flags, files)]
+
+
+@app.command
 def audit(
     study: Path | None = None,
     *,
     data: Names = None,
     model: Names = None,
     model_flags: AuditModelFlags = _NO_AUDIT_MODEL_FLAGS,
-    masks: str | None = None,
-    accept: Names = None,
-    cue_images: Path | None = None,
+    audit_flags: AuditFlags = _NO_AUDIT_FLAGS,
     allow_low_accuracy: bool = False,
     work_flags: WorkFlags = _NO_WORK_FLAGS,
 ) -> None:
-    """Find what a model relies on, and test whether it should. Run again, it does only the classes that are missing.
+    """Find leaks, weak classes and shortcuts, as check does, but with no verdict, report or exit status.
 
     Args:
         study: A TOML file, as for run.
         data: As for run.
         model: As for run.
-        masks: A folder of masks of the objects, named like the images. With them, leaning on the background shows.
-        accept: Cues in doubt that do belong to their classes, named as the audit prints them.
-        cue_images: A CSV file to write, with every image that carries a suspect cue.
         allow_low_accuracy: As for run.
     """
-    started = time.monotonic()
-    if cue_images and cue_images.suffix.lower() != ".csv":
-        raise UserError(f"Give --cue-images a name such as images.csv, not {cue_images.name}.")
-    shared_flags = vars(model_flags) | {"checkpoint": None}  # the checkpoints are passed on by themselves
-    requested = _requested_study(
-        study, data=data, model=model, masks=masks, allow_low_accuracy=allow_low_accuracy or None, **shared_flags
-    )
-    with _computing(work_flags, started) as options:
-        from precompute import commands, console, share
+    files = check_files.Files(leaks=audit_flags.leaks, cue_images=audit_flags.cue_images)
+    given = {"data": data, "model": model, "allow_low_accuracy": allow_low_accuracy or None}
+    _audit("audit", study, given, model_flags, audit_flags, work_flags, files)
 
-        outcome = commands.audit(requested, checkpoints=model_flags.checkpoint or [], accept=accept or [], **options)
-    if outcome.findings:
-        where = f"xaibench --results {work_flags.results}"
-        console.say(f"\n{outcome!r}\n\nSee the pictures under “What it relies on” in: {where}")
-    if cue_images and outcome.findings:
-        share.write_cue_images(work_flags.results, outcome.classifiers, cue_images)
+
+def _audit(
+    command: str,
+    study: Path | None,
+    given: dict[str, Any],
+    model_flags: AuditModelFlags,
+    audit_flags: AuditFlags,
+    work_flags: WorkFlags,
+    files: check_files.Files,
+) -> str:
+    """Run ``audit`` or ``check``, and return the outcome."""
+    started = time.monotonic()
+    shared_flags = vars(model_flags) | {"checkpoint": None}  # the checkpoints are passed on by themselves
+    requested = _requested_study(study, masks=audit_flags.masks, **given, **shared_flags)
+    files.check_names(requested.data)
+    with _computing(work_flags, started) as options:
+        from precompute import commands, console
+
+        outcome = getattr(commands, command)(
+            requested,
+            checkpoints=model_flags.checkpoint or [],
+            accept=audit_flags.accept or [],
+            min_recall=audit_flags.min_recall,
+            **options,
+        )
+    console.say(f"\n{outcome!r}\n")
+    files.write(work_flags.results, outcome)
+    if outcome.classifiers:
+        console.say(f"See the pictures under “What it relies on” in: xaibench --results {work_flags.results}")
     if outcome.stopped:
-        _say_budget_is_spent(too_short_to="" if outcome.classes else "finish a class")
+        _say_budget_is_spent(
+            too_short_to="" if outcome.classes or outcome.outcome != "incomplete" else "finish a class"
+        )
+    return outcome.outcome
 
 
 def _requested_study(file: Path | None, **given: Any) -> Study:

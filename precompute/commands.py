@@ -11,12 +11,18 @@ from precompute import console, pipeline
 from precompute.outcome import AuditOutcome, Outcome
 from precompute.pipeline import Options
 from precompute.pipeline.stage import Context, Stage
+from precompute.stages.announcement import AnnouncementStage, Announcer
 from precompute.stages.audit import AuditStage
 from precompute.stages.carriers import CarriersStage
+from precompute.stages.leaks import LeaksOfARun, LeaksStage
 from precompute.stages.lime import LimeOptions, LimeStage
+from precompute.stages.mistakes import MistakesStage, check_min_recall
 from precompute.stages.scorecard import ScorecardStage
+from precompute.stages.sources import SourcesStage
 from precompute.stages.verdict import VerdictStage
+from xaicore import catalog
 from xaicore.config import Study
+from xaicore.models import naming
 from xaicore.progress import Progress
 
 
@@ -40,6 +46,7 @@ def run(
     ``progress``, a bar is shown. Without ``say``, what the command line prints is left out.
     """
     stages: list[Callable[[Context], Stage]] = [
+        LeaksOfARun,
         partial(VerdictStage, until_settled=until_settled),
         partial(ScorecardStage, until_settled=until_settled),
     ]
@@ -48,26 +55,81 @@ def run(
     return Outcome.of(finished, chosen.results)
 
 
+def _audited(
+    study: Study,
+    checkpoints: Sequence[Path | str],
+    stages: Sequence[Callable[[Context], Stage]],
+    options: Options,
+    may_guess: bool = False,
+) -> AuditOutcome:
+    distinct = {Path(file).expanduser().resolve(): str(file) for file in checkpoints}
+    requests = [replace(study, checkpoint=file) for file in distinct.values()] or [study]
+    finished = pipeline.run(requests, stages, options, may_guess=may_guess)
+    models = [naming.name_of(source, request.checkpoint) for request in requests for source in request.model]
+    return AuditOutcome.of(finished, options.results, models)
+
+
+def _listed(names: Sequence[str] | str) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
 def audit(
     study: Study,
     results: Path | str = "results.duckdb",
     *,
     checkpoints: Sequence[Path | str] = (),
     accept: Sequence[str] | str = (),
+    min_recall: float | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> AuditOutcome:
-    """Audit the classes that ``results`` lacks, with the options of ``run``.
+    """Check the data and the mistakes, and look for shortcuts, as far as ``results`` lacks that.
 
-    Several ``checkpoints``, or several models, are compared on the same images. ``accept`` names cues in doubt that
-    belong to their classes.
+    Several ``checkpoints``, or several models, are compared on the same images. ``accept`` names doubts that a person
+    has found harmless. A class whose recall is under ``min_recall`` is a fault. The options are those of ``run``.
     """
-    distinct = {Path(file).expanduser().resolve(): str(file) for file in checkpoints}
-    requests = [replace(study, checkpoint=file) for file in distinct.values()] or [study]
-    accepted = [accept] if isinstance(accept, str) else accept
+    check_min_recall(min_recall)
+    stages: list[Callable[[Context], Stage]] = [
+        LeaksStage,
+        SourcesStage,
+        partial(MistakesStage, min_recall=min_recall),
+        partial(AuditStage, accepted=_listed(accept)),
+        CarriersStage,
+    ]
     with _options(results, progress, **options) as chosen:
-        finished = pipeline.run(requests, [partial(AuditStage, accepted=accepted), CarriersStage], chosen)
-    return AuditOutcome.of(finished, chosen.results)
+        return _audited(study, checkpoints, stages, chosen)
+
+
+def check(
+    study: Study,
+    results: Path | str = "results.duckdb",
+    *,
+    checkpoints: Sequence[Path | str] = (),
+    accept: Sequence[str] | str = (),
+    min_recall: float | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> AuditOutcome:
+    """Say whether a model is fit to ship: do what ``audit`` does, and then find which heatmap to use."""
+    check_min_recall(min_recall)
+    announcer = Announcer()
+    mistakes = partial(MistakesStage, min_recall=min_recall)
+    announce_a_fault = partial(AnnouncementStage, announcer=announcer)
+    stages: list[Callable[[Context], Stage]] = [
+        LeaksStage,
+        announce_a_fault,
+        SourcesStage,
+        mistakes,
+        announce_a_fault,
+        partial(AuditStage, accepted=_listed(accept), on_fault=announcer),
+        partial(AnnouncementStage, announcer=announcer, is_final=True),
+        CarriersStage,
+        partial(VerdictStage, until_settled=True, announces=False),
+        mistakes,  # again, for heatmaps by the method that the verdict names
+    ]
+    quick = replace(study, preset="quick", metrics=catalog.TESTS)
+    with _options(results, progress, **options) as chosen:
+        return _audited(quick, checkpoints, stages, chosen, may_guess=True)
 
 
 def lime(

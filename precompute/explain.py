@@ -30,7 +30,7 @@ from xaicore.sending import explanation
 from xaicore.stats.recommendation import Recommendation
 from xaicore.store import reader
 from xaicore.verdict.analysis import verdict_on
-from xaicore.verdict.words import paragraph
+from xaicore.words import paragraph
 
 
 def _is_address(name: str, options: ModelOptions) -> bool:

@@ -1,7 +1,6 @@
-"""What ``precompute.run`` and ``precompute.audit`` return."""
+"""What ``precompute.run``, ``audit`` and ``check`` return."""
 
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,11 +14,13 @@ from precompute.pipeline.stage import Stage
 from precompute.stages.audit import AuditStage
 from precompute.stages.cells import CellStage
 from precompute.stages.verdict import VerdictStage
+from xaicore import records
 from xaicore.content import Block, Text, html, text
-from xaicore.findings import audit, composites, verdict, wording
+from xaicore.findings import audit, composites, first_page, verdict, wording
+from xaicore.records.audits import OUTCOMES
 from xaicore.store.reader import Results
 from xaicore.verdict.analysis import Analysis, analyse
-from xaicore.verdict.audits import Audit, model_groups
+from xaicore.verdict.audits import model_groups
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,38 +110,55 @@ class Outcome:
 
 @dataclass(repr=False, kw_only=True)
 class AuditOutcome:
-    """What ``precompute.audit`` did and found."""
+    """What ``precompute.audit`` or ``precompute.check`` did and found. It shows itself as the report's first page."""
 
-    classifiers: list[str]
+    outcome: records.Outcome = "incomplete"
+    """The gravest of the models' outcomes."""
+    models: list[str]
+    classifiers: list[str] = field(default_factory=list)
+    """It is empty if the budget ran out before the work was planned."""
     classes: int
     """The classes that this call audited."""
     stopped: bool
     audits: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """This and the next two are the views of those names, for these models."""
+    """This and the next three are the views of those names, for these models."""
+    findings: pd.DataFrame = field(default_factory=pd.DataFrame)
     cues: pd.DataFrame = field(default_factory=pd.DataFrame)
     cue_images: pd.DataFrame = field(default_factory=pd.DataFrame)
-    findings: list[str] = field(default_factory=list)
-    """The lines that the command prints."""
+    _text: str = "The check is incomplete, since the budget ran out before it began."
+    _html: str | None = None
 
     @classmethod
-    def of(cls, finished: Finished, path: Path) -> Self:
+    def of(cls, finished: Finished, path: Path, models: list[str]) -> Self:
+        """``models`` are their names, as far as those are known without loading them."""
         classes = sum(stage.classes for stage in finished.stages if isinstance(stage, AuditStage))
-        outcome = cls(classifiers=finished.classifiers, classes=classes, stopped=finished.stopped)
-        if outcome.classifiers and path.exists():
+        outcome = cls(models=models, classes=classes, stopped=finished.stopped)
+        if finished.was_planned:
+            outcome.classifiers = finished.classifiers
             with Results(path) as results:
-                outcome.audits = results.view("audits", outcome.classifiers)
-                outcome.cues = results.view("cues", outcome.classifiers)
-                outcome.cue_images = results.view("cue_images", outcome.classifiers)
-                for group in model_groups(results, outcome.classifiers):
-                    outcome.findings += _lines(results, group)
+                outcome._read(results)
         return outcome
 
+    def _read(self, results: Results) -> None:
+        self.audits = results.view("audits", self.classifiers)
+        self.findings = results.view("findings", self.classifiers)
+        self.cues = results.view("cues", self.classifiers)
+        self.cue_images = results.view("cue_images", self.classifiers)
+        self.models = self.audits.model.tolist()
+        self.outcome = min(self.audits.outcome, key=OUTCOMES.index)
+        texts = []
+        blocks: list[Block] = []
+        for group in model_groups(results, self.classifiers):
+            texts += [first_page.as_text(results, model) for model in group]
+            if len(group) > 1:
+                texts.append(text.render([first_page.choice(group), *audit.differences(group)]))
+                blocks.append(first_page.choice(group))
+            blocks += [block for model in group for block in first_page.blocks(results, model)]
+        self._text = "\n\n".join(texts)
+        self._html = str(html.style() + html.render(blocks))
+
     def __repr__(self) -> str:
-        return "\n".join(self.findings)
+        return self._text
 
-
-def _lines(results: Results, group: Sequence[Audit]) -> list[str]:
-    findings = [audit.finding(results, model) for model in group]
-    if len(group) > 1:
-        findings.append(audit.comparison(results, group))
-    return [line for finding in findings for line in text.statement(finding)]
+    def _repr_html_(self) -> str | None:
+        return self._html

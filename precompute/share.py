@@ -8,15 +8,12 @@ import tomli_w
 
 from precompute.console import say
 from xaicore import catalog
-from xaicore.content import spreadsheet
 from xaicore.errors import UserError, unknown
-from xaicore.findings import audit
 from xaicore.identity.names import composed
 from xaicore.records import StoredStudy
 from xaicore.sending import report
 from xaicore.store import export, reader
-from xaicore.verdict.audits import model_groups
-from xaicore.verdict.words import joined, plural
+from xaicore.words import joined
 
 
 def _weights(given: Sequence[str]) -> dict[str, float]:
@@ -52,7 +49,7 @@ def _with_findings(results: reader.Results) -> list[StoredStudy]:
     return scored + [study for study in results.studies() if study.classifier.id in audited and study not in scored]
 
 
-def _write_whole(out: Path, content: bytes) -> None:
+def write_whole(out: Path, content: bytes) -> None:
     """Write beside the file and then replace it, so that a full disk spoils nothing."""
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -80,15 +77,8 @@ def write_report(
         page = report.render(
             opened, studies, _weights(weights), title=composed(title), note=composed(note), images=images
         )
-    _write_whole(out, page.encode(errors="replace"))
+    write_whole(out, page.encode(errors="replace"))
     say(f"Wrote {out}, on {joined(study.address for study in studies)}")
-
-
-def write_cue_images(results: Path, classifiers: Sequence[str], out: Path) -> None:
-    with reader.Results(reader.choose(results)) as opened:
-        table = audit.images_with_cues([each for group in model_groups(opened, classifiers) for each in group])
-    _write_whole(out, spreadsheet.render(table))
-    say(f"Wrote {out}, with {plural(len(table.rows), 'row')}.")
 
 
 def write_export(results: Path | None, out: Path, images: bool, small: bool, names: Sequence[str] = ()) -> None:

@@ -26,7 +26,7 @@ def print_findings(analyses: Sequence[Analysis], announced: Collection[str], res
             if analysis.compared:
                 say(f"\n{text.headline(verdict_finding(analysis))}")
         elif not analysis.scores.images:
-            say(f"\n{study.address}: accuracy {analysis.accuracy:.1%} on {analysis.tested:,} images")
+            say(f"\n{study.address}: accuracy {analysis.accuracy.in_full}")
         else:
             say(f"\n{verdict(analysis)}")
             if analysis.recommendation is None:

@@ -49,6 +49,8 @@ class Finished:
 
     stages: list[Stage] = field(default_factory=list)
     """Those that were planned before the budget ran out."""
+    was_planned: bool = False
+    """All were, so the file holds nothing that they know to be outdated."""
     studies: list[str] = field(default_factory=list)
     classifiers: list[str] = field(default_factory=list)
     stopped: bool = False
@@ -58,12 +60,18 @@ class Finished:
 
 
 def run(
-    requests: Sequence[Study], stages: Sequence[Callable[[Context], Stage]], options: Options, trains: bool = False
+    requests: Sequence[Study],
+    stages: Sequence[Callable[[Context], Stage]],
+    options: Options,
+    *,
+    trains: bool = False,
+    may_guess: bool = False,
 ) -> Finished:
     """Do what the results file lacks of each stage in turn. Several requests differ only in their checkpoints.
 
     A command that ``trains`` gives a pretrained backbone a head for every seed. Any other looks at one model, so it
     takes the first seed's head, and refuses to train one where the file holds a checkpoint of that name.
+    A model that is no better than guessing is refused, unless it ``may_guess``.
     """
     watch = deadline(options.budget, options.started)
 
@@ -96,6 +104,7 @@ def run(
                 device,
                 seeds=seeds,
                 as_audited=not trains,
+                may_guess=may_guess,
                 batch_size=options.batch_size,
                 progress=progress,
                 say=lru_cache(options.say),  # what holds for several checkpoints is said once
@@ -105,6 +114,7 @@ def run(
                 writer.publish(when_due=True)
             for make in stages:
                 finished.stages.append(make(context))
+            finished.was_planned = True
             _print_plan(context, finished.stages)
             workers: Workers = local
             if client:

@@ -75,17 +75,17 @@ class Stage(ABC):
     def __init__(self, context: Context) -> None:
         self.context = context
 
-    @abstractmethod
     def planned(self, study: OpenStudy) -> Planned | None:
-        """Describe what is left to do for that study, if anything is."""
+        """Describe what is left to do for that study, if anything is and its time can be foretold."""
+        return None
 
     @abstractmethod
     def rounds(self) -> Iterator[Iterable[Task]]:
         """Give the tasks in rounds. Each is stored before the next is asked for, so a stopping rule fits between."""
 
-    @abstractmethod
     def store(self, task: Any, results: list[Any]) -> None:
-        """Write what one of its tasks has delivered."""
+        """Write what one of its tasks has delivered. Only a stage without tasks can do without this."""
+        raise NotImplementedError
 
     def lose(self, task: Any, error: Exception) -> None:
         """Deal with a task that killed the workers which tried it."""

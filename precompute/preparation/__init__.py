@@ -20,6 +20,7 @@ def prepare(
     *,
     seeds: int = 1,
     as_audited: bool = False,
+    may_guess: bool = False,
     batch_size: int | None = None,
     progress: Progress = silent,
     say: Say = mute,
@@ -38,7 +39,7 @@ def prepare(
                 progress(f"Loading {naming.name_of(source, request.checkpoint)}", 0, 1)
                 model = loader.load(dataset, say)
                 model.backbone.use_batch(batch_size)
-                registry = classifiers.Registry(request, dataset, writer, progress, say)
+                registry = classifiers.Registry(request, dataset, writer, progress, say, may_guess)
                 classifier, model = registry.register(model, loader.gets_head, seeds=seeds, as_audited=as_audited)
                 origins.remember(classifier, model.origin)
                 yield Subject(

@@ -7,7 +7,7 @@ from xaicore.config import Settings
 from xaicore.engine.user_code import SOURCE
 from xaicore.models import identity
 from xaicore.records import StoredStudy
-from xaicore.verdict.words import joined
+from xaicore.words import joined
 
 
 def differing(first: Settings, second: Settings) -> list[str]:

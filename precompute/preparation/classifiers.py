@@ -30,6 +30,7 @@ class Registry:
     writer: Writer
     progress: Progress
     say: Say
+    may_guess: bool = False
 
     def register(self, model: Model, trained: bool, seeds: int, as_audited: bool) -> tuple[Classifier, Model]:
         """Return the model's classifier, and the model with that classifier's preprocessing, classes and heads.
@@ -41,7 +42,7 @@ class Registry:
             model = self._named_as_audited(model, classes)
         hashes = self._hashes(model, trained, classes)
         grid = self._grid(model)
-        heads = HeadMaker(self.request, self.dataset, self.writer, self.progress, self.say)
+        heads = HeadMaker(self.request, self.dataset, self.writer, self.progress, self.say, self.may_guess)
         known = self.writer.read.classifiers()
         namesakes = [each for each in known.values() if (each.namesake or each.id) in hashes]
         classifier = self._recognise(model, namesakes, heads)

@@ -17,7 +17,7 @@ from xaicore.identity.names import composed
 from xaicore.models import naming
 from xaicore.models.model import Model
 from xaicore.progress import Progress, Say
-from xaicore.verdict.words import plural
+from xaicore.words import plural
 
 _REGIONS = {"otsu": "Otsu's threshold", "masks": "masks", "boxes": "boxes"}
 

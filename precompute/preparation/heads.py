@@ -30,6 +30,8 @@ class HeadMaker:
     writer: Writer
     progress: Progress
     say: Say
+    may_guess: bool
+    """A model that is no better than guessing is not refused."""
 
     def probe(self, model: Model, classifier: Classifier) -> np.ndarray:
         """Return the model's logits for the images by which it is recognised."""
@@ -66,7 +68,7 @@ class HeadMaker:
         elif not heads:
             features.forget()
             if not self.request.allow_low_accuracy:
-                class_order.check(labels, outputs[answered].argmax(axis=1), classifier.classes)
+                class_order.check(labels, outputs[answered].argmax(axis=1), classifier.classes, self.may_guess)
             keep(NO_HEAD)
         self.writer.add_answers(classifier.id, np.where(answered, apply_head(heads[0], outputs).argmax(axis=1), -1))
         features.forget()

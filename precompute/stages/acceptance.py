@@ -1,49 +1,44 @@
-"""``--accept``: recording that a cue in doubt belongs to its class."""
+"""``--accept``: recording that a person has looked at a doubt, and found it harmless."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from precompute.pipeline.stage import Context
 from xaicore.errors import UserError
 from xaicore.identity.names import composed
-from xaicore.records import ClassAudit, Classifier, CueResult
-from xaicore.verdict.audits import address
+from xaicore.records import ClassAudit, CueResult
+from xaicore.records.concerns import Concern, concerns
 
 
-class _Suspect(NamedTuple):
-    classifier: Classifier
-    label: int
-    cue: CueResult
-
-    @property
-    def address(self) -> str:
-        return address(self.classifier, self.label, self.cue)
-
-    def is_called(self, name: str) -> bool:
-        return composed(name).casefold() in (each.casefold() for each in (self.address, self.cue.name, self.cue.id))
+def _is_called(concern: Concern, name: str) -> bool:
+    names = [concern.address]
+    if concern.topic == "cue" and concern.cue:
+        names += [concern.cue.name, concern.cue.id]
+    return composed(name).casefold() in (each.casefold() for each in names if each)
 
 
 def accept(context: Context, name: str) -> None:
-    """Take a cue's address, or its id or name where only one class has such a cue."""
+    """Take a doubt's address, or a cue's id or name where only one class has such a cue."""
+    results = context.writer.read
     suspects = [
-        _Suspect(subject.classifier, audit.label, cue)
-        for subject in context.subjects
-        for audit in context.writer.read.audits(subject.classifier.id)
-        for cue in audit.cues
-        if cue.level
+        (classifier.id, concern)
+        for classifier in (subject.classifier for subject in context.subjects)
+        for concern in concerns(classifier.classes, results.audits(classifier.id), results.checks(classifier.id))
     ]
-    named = [suspect for suspect in suspects if suspect.is_called(name)]
-    doubts = [suspect for suspect in named if suspect.cue.level == "doubt"]
-    addresses = sorted({suspect.address for suspect in doubts})
+    named = [(key, concern) for key, concern in suspects if _is_called(concern, name)]
+    doubts = [(key, concern) for key, concern in named if concern.level == "doubt"]
+    addresses = sorted({concern.address for _, concern in doubts})
     if len(addresses) > 1:
         raise UserError(f"Several cues are called '{name}'. Give --accept one of: {', '.join(addresses)}")
     if named and not doubts:
-        raise UserError(f"{named[0].address} is a fault, which cannot be accepted: it is foreign to its class.")
+        context.say(f"{named[0][1].address} is a fault, which cannot be accepted.")
     if not named:
-        _nothing_to_accept(context, name, suspects)
-    for classifier, label, cue in doubts:
-        context.writer.accept_cue(classifier.id, label, cue)
+        _nothing_to_accept(context, name, [concern for _, concern in suspects])
+    for key, concern in doubts:
+        if concern.cue and concern.label is not None:
+            context.writer.accept_cue(key, concern.label, concern.cue)
+        else:
+            context.writer.add_check(key, "accepted", sorted({*results.checks(key).accepted, concern.address}))
 
 
 def carried_over(audit: ClassAudit, earlier: Sequence[CueResult]) -> ClassAudit:
@@ -57,12 +52,12 @@ def carried_over(audit: ClassAudit, earlier: Sequence[CueResult]) -> ClassAudit:
     return replace(audit, cues=[answered(cue) for cue in audit.cues])
 
 
-def _nothing_to_accept(context: Context, name: str, suspects: list[_Suspect]) -> None:
+def _nothing_to_accept(context: Context, name: str, suspects: list[Concern]) -> None:
     """A retrained model may have lost a doubt that a script still accepts, which is no error."""
-    class_name, _, _ = composed(name).rpartition("/")
-    if any(class_name in subject.classifier.classes for subject in context.subjects):
+    owner, _, topic = composed(name).rpartition("/")
+    if topic in ("splits", "slices") or any(owner in subject.classifier.classes for subject in context.subjects):
         context.say(f"{name} is not in doubt, so there was nothing to accept.")
         return
-    doubts = sorted({suspect.address for suspect in suspects if suspect.cue.level == "doubt"})
+    doubts = sorted({suspect.address for suspect in suspects if suspect.level == "doubt"})
     choices = f"These are: {', '.join(doubts)}" if doubts else "None is."
-    raise UserError(f"No cue called '{name}' is in doubt. {choices}")
+    raise UserError(f"Nothing called '{name}' is in doubt. {choices}")

@@ -2,13 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from precompute.pipeline import estimate
 from precompute.pipeline.stage import Context, Planned, Stage, Task
 from precompute.preparation.studies import OpenStudy
 from precompute.preparation.subject import Subject
 from precompute.stages import acceptance
+from precompute.stages.leaks import leaked_positions
+from precompute.stages.trusted_method import quick_study, trusted_method
 from xaicore import catalog
 from xaicore.audit import interventions, one_class, second_opinion
 from xaicore.audit.search import Borrowed
@@ -16,13 +18,11 @@ from xaicore.audit.selection import MAPPED, ClassImages, Selection
 from xaicore.data.sample import Sample
 from xaicore.errors import UserError
 from xaicore.identity.seeds import identity
-from xaicore.models.identity import is_same
 from xaicore.models.model import Model
 from xaicore.progress import Watch
 from xaicore.records import ClassAudit, Classifier, CueResult, ResultRows
 from xaicore.records.audits import REVISION
-from xaicore.stats.recommendation import recommend
-from xaicore.verdict.words import plural
+from xaicore.words import plural
 
 _CLASSES_WITH_IMAGES = 30
 """So many classes keep some held-out images in the file, for a reader's own box."""
@@ -39,9 +39,6 @@ class _Member:
     """The classes to audit."""
     order: list[str] = field(default_factory=list)
     """All classes, the most doubtful first, if any is missing."""
-
-    def __post_init__(self) -> None:
-        self.selection = Selection(self.study.subject.dataset, self.classifier)
 
     @property
     def classifier(self) -> Classifier:
@@ -70,9 +67,12 @@ class ClassTask(Task):
 class AuditStage(Stage):
     activity = "Auditing"
 
-    def __init__(self, context: Context, accepted: Sequence[str] = ()) -> None:
+    def __init__(
+        self, context: Context, accepted: Sequence[str] = (), on_fault: Callable[[Context], None] | None = None
+    ) -> None:
         super().__init__(context)
         self._accepted = accepted
+        self._on_fault = on_fault
         self.classes = 0
         """The audits of a class that have been stored."""
         comparable = defaultdict(list)
@@ -81,7 +81,7 @@ class AuditStage(Stage):
             comparable[of.dataset, of.classes, of.trained].append(self._member(subject))
         self._groups = list(comparable.values())
         for group in self._groups:
-            if len(group[0].selection.classes) < 2:
+            if len({item.label for item in group[0].study.subject.dataset.test}) < 2:
                 dataset = group[0].classifier.dataset
                 raise UserError(f"An audit needs test images of two classes, and {dataset} has them of one.")
         try:
@@ -89,42 +89,26 @@ class AuditStage(Stage):
         except UserError as error:
             context.say(f"The audit goes on without its second opinion, and so cannot pass a model. {error}")
         for group in self._groups:
-            self._plan(group)
+            self._register(group)
+            for member in group:
+                self._plan(member)
 
     def _member(self, subject: Subject) -> _Member:
-        """Maps come from the method that a verdict on this model recommends, or else from a quick LIME."""
-        results = self.context.writer.read
-        method = "lime"
-        for stored in results.studies(scored=True):
-            is_its_own = stored.classifier.id == subject.classifier.id
-            if not is_its_own and not self._is_under_another_name(subject, stored.classifier):
-                continue
-            found = recommend(results.score_array(stored))
-            usable = [name for name in (found.to_use if found else ()) if catalog.method(name).role != "own"]
-            if usable and is_its_own:
-                return _Member(self.context.existing_study(subject, stored), usable[0])
-            if usable:
-                method = catalog.family(usable[0])
-        return _Member(self.context.study(subject, replace(subject.request, preset="quick")), method)
-
-    def _is_under_another_name(self, subject: Subject, other: Classifier) -> bool:
-        mine = subject.classifier
-        renamed = replace(other, id=mine.id, model=mine.model, namesake=mine.namesake)
-        if mine.trained or renamed != mine:
-            return False
-        return is_same(subject.model, other, self.context.writer.read, watch=self.context.watch)
+        stored, method = trusted_method(self.context, subject)
+        study = self.context.existing_study(subject, stored) if stored else quick_study(self.context, subject)
+        return _Member(study, method)
 
     def _stored(self, member: _Member) -> dict[str, ClassAudit]:
         audits = self.context.writer.read.audits(member.classifier.id)
         return {member.classifier.classes[audit.label]: audit for audit in audits}
 
-    def _is_current(self, audit: ClassAudit | None, member: _Member) -> bool:
-        if audit is None or audit.revision < REVISION or audit.method != member.method:
+    def _is_current(self, audit: ClassAudit | None, leaked: int) -> bool:
+        if audit is None or audit.revision < REVISION or audit.leaked != leaked:
             return False
         worth_another_try = {"answers", "maps", "second opinion"} if self.context.assistants else {"answers", "maps"}
         return not any(gap.kind in worth_another_try for gap in audit.gaps)
 
-    def _plan(self, group: list[_Member]) -> None:
+    def _register(self, group: list[_Member]) -> None:
         writer = self.context.writer
         classifiers = [member.classifier.id for member in group]
         key = identity(sorted(classifiers))
@@ -132,14 +116,19 @@ class AuditStage(Stage):
         # Models that were compared with others before stay so, when only some of them are audited again.
         writer.group_audits(classifiers, (earlier.pop() if len(earlier) == 1 else None) or key)
 
-        for member in group:
-            stored = self._stored(member)
-            classes = member.selection.classes
-            member.missing = [name for name in classes if not self._is_current(stored.get(name), member)]
-            if member.missing:
-                predicted = writer.read.predicted(member.classifier.id)
-                member.order = member.selection.doubtful_first(predicted, member.classifier.id, self.context.watch)
-                member.missing.sort(key=member.order.index)
+    def _plan(self, member: _Member) -> None:
+        leaked = leaked_positions(self.context, member.study.subject)
+        selection = member.selection = Selection(member.study.subject.dataset, member.classifier, leaked)
+        stored = self._stored(member)
+        member.missing = [
+            name for name in selection.classes if not self._is_current(stored.get(name), len(selection.leaked[name]))
+        ]
+
+    def _put_in_order(self, member: _Member) -> None:
+        if member.missing:
+            predicted = self.context.writer.read.predicted(member.classifier.id)
+            member.order = member.selection.doubtful_first(predicted, member.classifier.id, self.context.watch)
+            member.missing.sort(key=member.order.index)
 
     def planned(self, study: OpenStudy) -> Planned | None:
         for member in (member for group in self._groups for member in group):
@@ -151,6 +140,9 @@ class AuditStage(Stage):
 
     def rounds(self) -> Iterator[Iterable[Task]]:
         for group in self._groups:
+            for member in group:
+                self._plan(member)  # again, since the leaks are known by now
+                self._put_in_order(member)
             yield self._missing_tasks(group)
             if len(group) > 1:
                 yield (task for member in group for task in self._comparing_tasks(member, group))
@@ -192,7 +184,9 @@ class AuditStage(Stage):
     def _task(self, member: _Member, name: str, borrowed: Sequence[Borrowed] = ()) -> ClassTask:
         subject = member.study.subject
         images = member.selection.images(name)
-        answered = zip(subject.dataset.test, self.context.writer.read.predicted(subject.classifier.id), strict=False)
+        predicted = self.context.writer.read.predicted(subject.classifier.id)
+        unseen = member.selection.unseen
+        answered = [(unseen[position], answer) for position, answer in enumerate(predicted) if position in unseen]
         brief = one_class.Brief(
             method=member.method,
             settings=member.study.stored.settings,
@@ -227,3 +221,5 @@ class AuditStage(Stage):
         audit = acceptance.carried_over(audit, earlier)
         writer.add_audit(subject.classifier, audit)  # last, since this marks the class as done
         self.classes += 1
+        if self._on_fault and any(cue.level == "fault" for cue in audit.cues):
+            self._on_fault(self.context)

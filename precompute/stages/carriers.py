@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from precompute.pipeline.stage import Planned, Stage, Task
+from precompute.pipeline.stage import Stage, Task
 from precompute.preparation.studies import OpenStudy
 from xaicore.audit import carriers, interventions
 from xaicore.audit.carriers import Sought
@@ -40,12 +40,9 @@ class CarriersTask(Task):
 class CarriersStage(Stage):
     activity = "Listing the images that carry a cue"
 
-    def planned(self, study: OpenStudy) -> Planned | None:
-        """What is to be listed is known only once the audit is done."""
-        return None
-
     def rounds(self) -> Iterator[Iterable[Task]]:
-        for study in list(self.context.studies.values()):
+        one_for_each_model = {study.subject: study for study in self.context.studies.values()}
+        for study in one_for_each_model.values():
             yield self._tasks(study)
 
     def _tasks(self, study: OpenStudy) -> Iterator[CarriersTask]:

@@ -17,7 +17,7 @@ from xaicore import catalog, config
 from xaicore.engine.rows import failed_rows
 from xaicore.records import Cell, ResultRows
 from xaicore.stats.scores import ScoreArray
-from xaicore.verdict.words import they
+from xaicore.words import they
 
 
 @dataclass(eq=False, kw_only=True)

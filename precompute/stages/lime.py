@@ -19,7 +19,7 @@ from xaicore.identity.names import composed
 from xaicore.models.model import Model
 from xaicore.progress import Watch
 from xaicore.records import LimeRun
-from xaicore.verdict.words import plural
+from xaicore.words import plural
 
 _COST_OF_A_RUN = estimate.Cost(passes=explorer.SAMPLES, sorts=40)
 

@@ -8,7 +8,7 @@ from xaicore import catalog, config
 from xaicore.records import Cell
 from xaicore.stats import ranking
 from xaicore.stats.scores import ScoreArray
-from xaicore.verdict.words import plural
+from xaicore.words import plural
 
 
 class ScorecardStage(CellStage):

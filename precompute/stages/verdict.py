@@ -19,13 +19,14 @@ from xaicore.stats.recommendation import Alpha, interim_analyses, recommend
 from xaicore.stats.scores import ScoreArray
 from xaicore.stats.variants import choosing
 from xaicore.verdict.analysis import analyse
-from xaicore.verdict.words import plural, they
+from xaicore.words import plural, they
 
 
 class VerdictStage(CellStage):
     activity = "Testing the methods"
 
-    def __init__(self, context: Context, until_settled: bool = False) -> None:
+    def __init__(self, context: Context, until_settled: bool = False, announces: bool = True) -> None:
+        self._announces = announces
         self.search_passes = 0
         """The passes of the model that went into making composites."""
         self.announced: list[str] = []
@@ -68,7 +69,7 @@ class VerdictStage(CellStage):
         with suppress(UserError):  # it is tried again soon, and reported at the end
             self.context.writer.publish()
         for key, plan in self.plans.items():
-            if plan.positions:
+            if plan.positions and self._announces:
                 self.context.say(f"\n{summary.verdict(analyse(self.context.writer.read, plan.study.stored))}")
                 self.announced.append(key)
 

@@ -24,7 +24,7 @@ from xaicore.live import models
 from xaicore.live.side_by_side import Request, SideBySide
 from xaicore.sizes import Size
 from xaicore.store.reader import SHIPPED, Results
-from xaicore.verdict.words import area
+from xaicore.words import area
 
 
 def upload(page, content, name="upload.png"):

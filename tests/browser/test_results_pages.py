@@ -14,9 +14,8 @@ from playwright.sync_api import expect
 import precompute
 from tests import toys
 from tests.browser.helpers import around, choose, download, settled, table
-from xaicore import catalog
+from xaicore import catalog, words
 from xaicore.store.reader import SHIPPED, Results
-from xaicore.verdict import words
 
 PAGES = {
     "": ("Findings", "table[data-name=ranks] tbody tr", 6),

@@ -104,6 +104,7 @@ def audit_class(model: Model, general: Model | None, brief: Brief, images: Class
         method=brief.method,
         accuracy=answers[trial.label] / answers.total() if answers else None,
         tested=answers.total(),
+        leaked=images.leaked,
         confusions=confusions[:_CONFUSIONS],
         bands=bands,
         cues=cues,

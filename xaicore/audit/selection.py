@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -55,19 +55,23 @@ class ClassImages:
     magnification: tuple[float, float]
     """How the class's commonest size of file is scaled, down and across."""
     test_images: int
-    """How many test images the class has in all."""
+    """How many test images the class has, apart from the leaked ones."""
+    leaked: int
 
 
 class Selection:
     """The images of one dataset, as one classifier frames them."""
 
-    def __init__(self, dataset: Dataset, classifier: Classifier) -> None:
+    def __init__(self, dataset: Dataset, classifier: Classifier, leaked: Collection[int] = ()) -> None:
+        """The test images at the ``leaked`` positions count as training images."""
         self.dataset = dataset
         self.classifier = classifier
         self.most = max(6, _VALUES_A_SET // classifier.preprocessor.values_per_image)
         """The most images in any one set, unless the hosts would then be too few to show anything."""
-        self._test_names = {item.name for item in dataset.test}
-        self._test_images = Counter(item.label for item in dataset.test)
+        self.unseen = {position: item for position, item in enumerate(dataset.test) if position not in leaked}
+        self.leaked = _by_class(dataset.test[position] for position in sorted(leaked))
+        self._test_names = {item.name for item in self.unseen.values()}
+        self._test_images = Counter(item.label for item in self.unseen.values())
         self._splits = self._split_classes()
         needed = rates.hosts_needed(rates.alpha_of_one_test(max(1, len(self._splits))))
         self._hosts = min(_HOSTS, max(self.most, needed))
@@ -90,6 +94,7 @@ class Selection:
             centred=self.dataset.source.chips,
             magnification=self._magnification(split.searched),
             test_images=self._test_images[name],
+            leaked=len(self.leaked[name]),
         )
 
     def _magnification(self, items: Sequence[Item]) -> tuple[float, float]:
@@ -103,8 +108,11 @@ class Selection:
     def _split_classes(self) -> dict[str, _Split]:
         """Training images only ever fill up the set that is searched."""
         training = _by_class(self.dataset.train)
+        unseen = _by_class(self.unseen.values())
         splits = {}
-        for label, items in _by_class(self.dataset.test).items():
+        for label in _by_class(self.dataset.test):
+            items = unseen[label]
+            training[label] += self.leaked[label]
             wanted = MAPPED if len(training[label]) >= _SEARCHED - MAPPED else _SEARCHED
             taken = min(wanted, (len(items) + 1) // 2)
             splits[label] = _Split(

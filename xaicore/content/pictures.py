@@ -12,7 +12,9 @@ from xaicore.store.clearance import Clearance, clearance
 if TYPE_CHECKING:
     from xaicore.content.blocks import Block
 
-Grid = Literal["small", "medium", "large", "single", "row", "pairs", "fourths", "fifths", "test", "trial"]
+Grid = Literal[
+    "small", "medium", "large", "single", "row", "pairs", "fourths", "fifths", "test", "trial", "reason", "mistakes"
+]
 """The size of the figures, by its name in ``style.css``."""
 
 

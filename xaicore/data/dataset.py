@@ -41,6 +41,8 @@ class Dataset:
     train: list[Item]
     test: list[Item]
     """The classes take turns, so that every prefix is balanced."""
+    held_out: str | None
+    """The source's own split that is tested on, if it has one."""
     facts: dict[str, Facts]
     """What the survey found, by image name."""
     bands: int
@@ -86,6 +88,12 @@ class Dataset:
             facts = self.facts[item.name]
             images.append([(item.name, item.label, facts.digest, facts.region)])
         return identity(images, len(self.train))
+
+    @cached_property
+    def listing(self) -> str:
+        """A hash of all that is known of every file. The fingerprint misses duplicates, formats and further columns."""
+        files = (*self.source.items, *self.source.listed_again)
+        return identity([(item.name, item.label, item.split, item.columns, self.facts[item.name]) for item in files])
 
     def framing(self, size: Size) -> Framing:
         crop = size.clipped(_SMALLEST_CHIP_CROP, _LARGEST_CHIP_CROP) if self.source.chips else None
@@ -187,6 +195,7 @@ def build(source: Source, training: bool = True, progress: Progress = silent) ->
         classes=classes,
         train=train,
         test=test,
+        held_out=splitting.own_test_split(items, training),
         facts=facts,
         bands=bands,
         sensor=sensor,

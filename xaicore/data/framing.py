@@ -83,6 +83,11 @@ class Framing:
             return values
         return values.clip(0, 1)
 
+    def whole(self, raster: Raster, longest: int) -> np.ndarray:
+        """Return all of an image in its own proportions, as ``frame`` gives values. No side is longer than that."""
+        size = size_of(raster.values).shrunk_to(longest)
+        return Framing(size, self.bands, self.sensor).frame(raster)
+
     def frame_region(self, mask: np.ndarray) -> np.ndarray:
         """Frame an H×W bool mask. A region too small to fill any pixel keeps the pixel that it covers most."""
         cover = self._fitted(mask.astype(np.float32)[..., None], "box")[..., 0]

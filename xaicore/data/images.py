@@ -13,7 +13,8 @@ import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image
 
-from xaicore.data import phoenix, tiff
+from xaicore.data import encoding, phoenix, tiff
+from xaicore.data.encoding import Encoding
 from xaicore.data.raster import Raster, check_size, thinning, upright, with_alpha
 from xaicore.errors import UserError
 
@@ -63,15 +64,13 @@ def read_image(source: Path | bytes, name: str | None = None, thin: bool = False
     """Decode a file, or its bytes under a name for messages. ``thin`` scales a very large one down to spare memory."""
     with opened(source, name) as (file, start):
         if start[:4] in tiff.SIGNATURES:
-            return tiff.read(file, sidecar(source), thin)
+            return replace(tiff.read(file, sidecar(source), thin), encoding=Encoding("TIFF"))
         if phoenix.SIGNATURE in start:
-            return phoenix.read(file)
+            return replace(phoenix.read(file), encoding=Encoding("Phoenix"))
         image = open_picture(file)
         step = thinning(image.height, image.width, bands=3) if thin else 1
-        if step > 1:
-            return _thinned(image, step)
-        values, white = decode_picture(image, file, start)
-        return _as_shown(image, values, white)
+        raster = _thinned(image, step) if step > 1 else _as_shown(image, *decode_picture(image, file, start))
+        return replace(raster, encoding=encoding.of_picture(image))
 
 
 def _thinned(image: Image.Image, step: int) -> Raster:

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from xaicore.data.encoding import NO_FILE, Encoding
 from xaicore.errors import UserError
 
 MAX_PIXELS = 100_000_000
@@ -31,6 +32,7 @@ class Raster:
     """The bands are a radar's magnitude and phase."""
     sides: tuple[int, ...] = ()
     """The file's own height and width, in any order, if ``values`` were scaled down from them."""
+    encoding: Encoding = NO_FILE
 
     @cached_property
     def eight_bit(self) -> np.ndarray | None:

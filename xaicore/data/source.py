@@ -26,6 +26,10 @@ class Item:
     region: Callable[[tuple[int, int]], np.ndarray] | None = None
     """Given the image's height and width, it returns the region of interest as an H×W bool mask."""
     region_stamp: str = ""
+    columns: tuple[tuple[str, str], ...] = ()
+    """The heading and the cell of each further column of the labels file."""
+    groups: tuple[tuple[str, str], ...] = ()
+    """The same for the columns that name its patient or other group, which must not lie in two splits."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Source:
     items: list[Item]
     left_out: list[tuple[str, str]] = field(default_factory=list)
     """Each file that is not used, with the reason."""
+    listed_again: list[Item] = field(default_factory=list)
+    """The rows of a labels file whose image another row stands for. They may give it another split."""
     region: str = "otsu"
     """Where regions of interest come from: ``otsu``, ``masks`` or ``boxes``."""
     radar: bool = False

@@ -62,7 +62,7 @@ def split(
     for item in shuffled:
         by_class[item.label].append(item)
 
-    held_out = _own_test_split(items, training)
+    held_out = own_test_split(items, training)
     train_by_class = []
     test_by_class = []
     for label, members in by_class.items():
@@ -85,7 +85,7 @@ def split(
     return _round_robin(train_by_class), _round_robin(test_by_class)
 
 
-def _own_test_split(items: list[Item], training: bool) -> str | None:
+def own_test_split(items: list[Item], training: bool) -> str | None:
     """Name the dataset's own split to test on, unless it has none, or that would leave nothing to train on."""
     splits = {item.split for item in items}
     if training and len(splits) == 1:

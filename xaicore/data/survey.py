@@ -3,7 +3,7 @@
 import json
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -21,6 +21,7 @@ from xaicore.identity.seeds import identity
 from xaicore.progress import Progress
 
 T = TypeVar("T")
+Given = TypeVar("Given")
 _MOST_THREADS = 4
 _MOST_WAITING = 8
 _MOST_PROBLEMS = 10
@@ -41,9 +42,12 @@ class Facts(NamedTuple):
     """A digest of its region of interest, or an empty text if it has none."""
     covered: bool
     """Its region is the whole image."""
+    format: str
+    quality: int
+    """This and the format are as in ``Encoding``."""
 
 
-def each(function: Callable[[Item], T], items: Sequence[Item]) -> Iterator[T]:
+def each(function: Callable[[Given], T], items: Iterable[Given]) -> Iterator[T]:
     """Apply ``function`` on a few threads, in order, with a bounded number of results waiting."""
     with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
         waiting: deque[Future[T]] = deque()
@@ -73,6 +77,7 @@ def _inspect(item: Item) -> Facts | str:
         radar=raster.radar,
         region="" if region is None else _region_digest(region),
         covered=region is not None and bool(region.all()),
+        **raster.encoding._asdict(),
     )
 
 

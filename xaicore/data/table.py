@@ -23,6 +23,10 @@ _HEADERS = {
     **{name: name for name in ("split", *_BOX)},
 }
 """The column that each header stands for, once it is in lower case and has only its letters and digits."""
+_FURTHER = "further "
+"""Any other column is known by this and its header."""
+_GROUP_HEADERS = ("group", "groupid", "patient", "patientid", "subjectid")
+_NO_GROUP = ("", "-", "?", "na", "n/a", "nan", "none", "null", "unknown")
 _SEPARATORS = ",;\t|"
 _LARGEST_COORDINATE = 1e6
 
@@ -40,6 +44,7 @@ def list_table(path: Path, name: str) -> Source:
     by_file: dict[str, Item] = {}
     first_spelling: dict[str, str] = {}  # Cat and cat are one class
     left_out = []
+    listed_again = []
     for line, row in rows:
         where = f"{path.name}, line {line}"
         item = _item(row, where, finder)
@@ -49,10 +54,17 @@ def list_table(path: Path, name: str) -> Source:
             if earlier.label != item.label or earlier.region_stamp != item.region_stamp:
                 raise UserError(f"{where}: {row['path']} was listed before with another label or region.")
             left_out.append((row["path"], "listed twice"))
+            listed_again.append(earlier if item.split == "test" else item)
         if earlier is None or item.split == "test":
             by_file[item.name] = item
-    items = _with_relative_names(list(by_file.values()))
-    return Source(name, items, left_out=left_out, region=_kind_of_region([row for _, row in rows]))
+    items = _with_relative_names([*by_file.values(), *listed_again])
+    return Source(
+        name,
+        items[: len(by_file)],
+        left_out=left_out,
+        listed_again=items[len(by_file) :],
+        region=_kind_of_region([row for _, row in rows]),
+    )
 
 
 def _item(row: dict[str, str], where: str, finder: "_Finder") -> Item:
@@ -63,13 +75,23 @@ def _item(row: dict[str, str], where: str, finder: "_Finder") -> Item:
     if row.get("split") and split is None:
         raise UserError(f"{where}: the split is '{row['split']}'. Use train, val or test.")
     file = finder.find(row["path"], where)
-    item = file_item(file, str(file), composed(row["label"]), split)
+    item = _with_further_columns(file_item(file, str(file), composed(row["label"]), split), row)
     if row.get("mask"):
         return with_mask(item, finder.find(row["mask"], where))
     if _has_box(row):
         box = _box(row, where)
         return replace(item, region=partial(draw_box, box, row["path"]), region_stamp=str(box))
     return item
+
+
+def _with_further_columns(item: Item, row: dict[str, str]) -> Item:
+    columns = [(key.removeprefix(_FURTHER), composed(cell)) for key, cell in row.items() if key.startswith(_FURTHER)]
+    groups = [
+        (header, cell.casefold())
+        for header, cell in columns
+        if _plain(header) in _GROUP_HEADERS and cell.casefold() not in _NO_GROUP
+    ]
+    return replace(item, columns=tuple(columns), groups=tuple(groups))
 
 
 def _has_box(row: dict[str, str]) -> bool:
@@ -111,15 +133,18 @@ def _rows(text: str, path: Path) -> list[tuple[int, dict[str, str]]]:
     raise UserError(f"{path} needs a header row with the columns 'path' and 'label'.")
 
 
+def _plain(header: str) -> str:
+    return "".join(filter(str.isalnum, header.lower()))
+
+
 def _column(header: str) -> str:
-    """Return the column that a header stands for, or an empty text if it is of no use here."""
-    letters_and_digits = "".join(filter(str.isalnum, header.lower()))
-    return _HEADERS.get(letters_and_digits, "")
+    """Return the column that a header stands for, or an empty text if it is blank."""
+    return _HEADERS.get(_plain(header)) or (_FURTHER + composed(header.strip()) if header.strip() else "")
 
 
 def _body(reader: Any, columns: list[str], path: Path) -> list[tuple[int, dict[str, str]]]:
     for column in columns:
-        if column and columns.count(column) > 1:
+        if column in _HEADERS.values() and columns.count(column) > 1:
             raise UserError(f"{path.name} has two columns that could be the {column}. Rename or remove one.")
     rows = []
     for cells in reader:

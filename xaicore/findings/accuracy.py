@@ -1,6 +1,7 @@
 """How good the classifiers in a results file are."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -8,9 +9,11 @@ from xaicore import catalog
 from xaicore.content import Entry, Table
 from xaicore.findings import entries
 from xaicore.records import Classifier
+from xaicore.records.checks import Leaks
 from xaicore.sizes import Size
 from xaicore.store.reader import Results
 from xaicore.verdict.analysis import WEAK_ACCURACY
+from xaicore.words import number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +27,8 @@ class Accuracy:
     seeds: int
     train_images: int
     test_images: int
+    with_leaks: float | None = None
+    """Where test images leak, the other figures are the first seed's without them, and this is with them."""
 
     @property
     def size(self) -> Size:
@@ -31,8 +36,22 @@ class Accuracy:
 
     @property
     def in_per_cent(self) -> str:
-        mean = f"{100 * self.mean:.1f}"
+        mean = number(100 * self.mean, digits=1)
         return mean if pd.isna(self.deviation) else f"{mean} ± {100 * self.deviation:.1f}"
+
+
+def _without_leaks(accuracy: Accuracy, leaks: Leaks | None) -> Accuracy:
+    if leaks is None or not leaks.on_leaked.images:
+        return accuracy
+    unseen = leaks.on_unseen
+    return replace(
+        accuracy,
+        mean=unseen.share,
+        deviation=math.nan,
+        seeds=1,
+        test_images=unseen.images,
+        with_leaks=leaks.on_all.share,
+    )
 
 
 def measured(results: Results) -> list[Accuracy]:
@@ -43,23 +62,24 @@ def measured(results: Results) -> list[Accuracy]:
     for key, classifier in results.classifiers().items():
         if key in first_study and key in frame.index:
             row = frame.loc[key]
-            accuracies.append(
-                Accuracy(
-                    classifier=classifier,
-                    study=first_study[key].name,
-                    mean=float(row["mean"]),
-                    deviation=float(row["deviation"]),
-                    seeds=int(row["seeds"]),
-                    train_images=int(row["train_images"]),
-                    test_images=int(row["test_images"]),
-                )
+            accuracy = Accuracy(
+                classifier=classifier,
+                study=first_study[key].name,
+                mean=float(row["mean"]),
+                deviation=float(row["deviation"]),
+                seeds=int(row["seeds"]),
+                train_images=int(row["train_images"]),
+                test_images=int(row["test_images"]),
             )
+            accuracies.append(_without_leaks(accuracy, results.checks(key).leaks))
     return sorted(accuracies, key=lambda each: (each.classifier.dataset, each.classifier.model, each.size.area))
 
 
 def _row(accuracy: Accuracy) -> list[Entry]:
     study = "" if accuracy.study.startswith("standard") else accuracy.study
     warning = "weak" if accuracy.mean < WEAK_ACCURACY else ""
+    if accuracy.with_leaks is not None:
+        warning = "; ".join(filter(None, [warning, f"{100 * accuracy.with_leaks:.1f} with the leaked images"]))
     counts = (accuracy.seeds, accuracy.train_images, accuracy.test_images)
     return [
         Entry(catalog.dataset_label(accuracy.classifier.dataset)),

@@ -1,68 +1,30 @@
-"""An audit as a whole: what one model relies on, its classes, and which of several models to prefer."""
+"""An audit as a whole: its classes, the images that carry a cue, and several models side by side."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from xaicore import catalog
-from xaicore.content import Beside, Block, Entry, Figure, Figures, Finding, FromImages, Legend, Table, Text
-from xaicore.content.blocks import Tone
+from xaicore.content import Beside, Block, Entry, Figure, Figures, FromImages, Legend, Table, Text
 from xaicore.findings import cues, entries
-from xaicore.records import ClassAudit, CueResult, Outcome
+from xaicore.records import ClassAudit
 from xaicore.records.audits import outcome_of
+from xaicore.stats.accuracy import Tally, pooled
 from xaicore.store.reader import Results
 from xaicore.verdict import reliance
-from xaicore.verdict.audits import Audit, SharedSuspect, Suspect, recalls, strongest_shared_suspect
-from xaicore.verdict.words import joined, plural
+from xaicore.verdict.audits import Audit, SharedSuspect, recalls, strongest_shared_suspect
+from xaicore.words import joined, percent, plural
 
 INTRODUCTION = (
-    "We looked for what the images of each class have in common. Then we gave it to other images, and took it from "
-    "its own, to see what the model does."
+    "To find shortcuts, we looked for what the images of each class have in common, which we call a cue. Then we "
+    "gave it to other images, and took it from its own, to see what the model does."
 )
 _MOST_CLASSES_LISTED = 200
-_FURTHER_SUSPECTS_SHOWN = 5
-_TONES: dict[Outcome, Tone] = {"fails": "alarm", "doubtful": "caution", "incomplete": "caution", "passes": "advice"}
+_CONFUSIONS = 3
 _IMAGE_COLUMNS = ("Model", "Class", "Cue", "Level", "Image")
 
 
 def title(audit: Audit) -> str:
     return f"{catalog.dataset_label(audit.classifier.dataset)} · {audit.name}"
-
-
-def _with_pictures(results: Results, audit: Audit, suspect: Suspect) -> CueResult:
-    audited = cues.with_pictures(results, audit, suspect.label)
-    return next(cue for cue in audited.cues if cue.id == suspect.cue.id)
-
-
-def _pictures(results: Results, audit: Audit, suspect: Suspect) -> FromImages:
-    def make() -> list[Block]:
-        cue = _with_pictures(results, audit, suspect)
-        blocks = cues.before_and_after(cue, audit.classifier.classes)
-        if "crops" in cue.pictures and cue.shown_by != "hidden object":
-            blocks += [Text("The cue, as it was found in images of that class:", "note"), *cues.crops(cue)]
-        return blocks
-
-    return FromImages(audit.classifier, make)
-
-
-def finding(results: Results, audit: Audit) -> Finding:
-    """Build the outcome, with the pictures of the gravest cue, and below it those of the next."""
-    headline, sentences = reliance.tell(audit)
-    return Finding(
-        subject=f"Audit of {audit.classifier.dataset}/{audit.model}",
-        headline=headline,
-        sentences=sentences,
-        tone=_TONES[audit.outcome],
-        evidence=[_pictures(results, audit, suspect) for suspect in audit.suspects[:1]],
-        details=[_further(results, audit, suspect) for suspect in audit.suspects[1 : 1 + _FURTHER_SUSPECTS_SHOWN]],
-    )
-
-
-def _further(results: Results, audit: Audit, suspect: Suspect) -> Finding:
-    class_name = audit.classifier.classes[suspect.label]
-    headline = f"It leans on a further shortcut for “{class_name}”."
-    if suspect.cue.level == "doubt":
-        headline = reliance.question(class_name, suspect.cue)
-    evidence = [_pictures(results, audit, suspect)]
-    return Finding(headline=headline, sentences=reliance.grounds(audit, suspect), tone="aside", evidence=evidence)
 
 
 def images_with_cues(group: Sequence[Audit]) -> Table:
@@ -83,13 +45,27 @@ def _no_link(label: int) -> str:
     return ""
 
 
-def _class_row(audited: ClassAudit, class_names: Sequence[str], link: str) -> list[Entry]:
-    confusions = ", ".join(f"{class_names[label]} ({share:.0%})" for label, share in audited.confusions)
+def _class_row(audit: Audit, label: int, audited: ClassAudit | None, link: str) -> list[Entry]:
+    """The check of the mistakes gives the recall. An audit from before that check has its own."""
+    class_names, mistakes = audit.classifier.classes, audit.checks.mistakes
+    recall, confusions = entries.share(None), []
+    if mistakes and label in mistakes.recalls:
+        aside = ""
+        if label in mistakes.on_leaked:
+            aside = (
+                f"{percent(pooled([mistakes.recalls[label], mistakes.on_leaked[label]]).share)} with the leaked images"
+            )
+        recall, confusions = entries.tally(mistakes.recalls[label], aside), mistakes.taken_for(label)[:_CONFUSIONS]
+    elif audited and audited.accuracy is not None:
+        recall = entries.tally(Tally(round(audited.accuracy * audited.tested), audited.tested))
+        confusions = audited.confusions
+    if any(concern.topic == "recall" and concern.label == label for concern in audit.concerns):
+        recall = replace(recall, alarm=True)
     return [
-        Entry(class_names[audited.label], link=link),
-        entries.share(audited.accuracy, note=f"of {plural(audited.tested, 'image')}", more={"Images": audited.tested}),
-        Entry(confusions or "Nothing"),
-        _cues_of_class(audited),
+        Entry(class_names[label], link=link if audited else ""),
+        recall,
+        Entry(", ".join(f"{class_names[other]} ({share:.0%})" for other, share in confusions) or "Nothing"),
+        _cues_of_class(audited) if audited else Entry("Not tested"),
     ]
 
 
@@ -101,33 +77,33 @@ def _cues_of_class(audited: ClassAudit) -> Entry:
             parts.append(f"{opening}: {joined(names)}")
     if parts:
         return Entry(". ".join(parts), alarm=True)
-    return Entry("Nothing suspect" if outcome_of([audited], classes=1) == "passes" else "Not fully tested")
+    return Entry("None found" if outcome_of([audited], classes=1) == "passes" else "Not fully tested")
 
 
 def classes(audit: Audit, link: Callable[[int], str] = _no_link) -> Table:
-    listed = audit.doubtful_first[:_MOST_CLASSES_LISTED]
-    caption = "The most doubtful come first."
-    if len(audit.classes) > len(listed):
-        caption += f" {len(audit.classes) - len(listed):,} more are in the results file."
+    audited = {each.label: each for each in audit.doubtful_first}
+    labels = list(dict.fromkeys([*audited, *(audit.checks.mistakes.recalls if audit.checks.mistakes else ())]))
+    caption = "The most doubtful come first. Each range is a 95% interval."
+    if len(labels) > _MOST_CLASSES_LISTED:
+        caption += f" {len(labels) - _MOST_CLASSES_LISTED:,} more are in the results file."
     return Table(
         name="audit-classes",
-        header=entries.headings("Class", "Found", "Most often taken for", "Cues"),
-        rows=[_class_row(audited, audit.classifier.classes, link(audited.label)) for audited in listed],
+        header=[Entry("Class"), Entry("Found", "its recall"), Entry("Most often taken for"), Entry("Shortcuts")],
+        rows=[_class_row(audit, label, audited.get(label), link(label)) for label in labels[:_MOST_CLASSES_LISTED]],
         caption=caption,
         prose=True,
     )
 
 
-def comparison(results: Results, group: Sequence[Audit]) -> Finding:
-    """Build which of several models to prefer, with the same images under each."""
-    headline, sentences = reliance.compare(group)
+def differences(group: Sequence[Audit]) -> list[Text]:
+    return [Text(sentence) for sentence in reliance.compare(group)]
+
+
+def comparison(results: Results, group: Sequence[Audit]) -> list[Block]:
+    """Build the same images under each of several models."""
     shared = strongest_shared_suspect(group)
-    return Finding(
-        headline=headline,
-        sentences=sentences,
-        tone=next(tone for outcome, tone in _TONES.items() if any(audit.outcome == outcome for audit in group)),
-        details=[_heatmaps(results, shared), _recall_by_class(shared)] if shared else [],
-    )
+    evidence: list[Block] = [_heatmaps(results, shared), _recall_by_class(shared)] if shared else []
+    return [*differences(group), *evidence]
 
 
 def _heatmaps(results: Results, shared: SharedSuspect) -> FromImages:
@@ -137,7 +113,7 @@ def _heatmaps(results: Results, shared: SharedSuspect) -> FromImages:
     def make() -> list[Block]:
         named = []
         for audit in shared.results:
-            heatmaps = _with_pictures(results, audit, shared.suspect).pictures.get("maps", ())
+            heatmaps = cues.pictured(results, audit, shared.suspect).pictures.get("maps", ())
             figures = [Figure(pixels=heatmap, title=title) for heatmap in heatmaps]
             if figures:
                 named.append((audit.name, Figures(figures, "small")))

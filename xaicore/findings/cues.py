@@ -25,8 +25,8 @@ from xaicore.findings import entries
 from xaicore.records import ClassAudit, Classifier, CueResult, Rate, cue_words
 from xaicore.store.reader import Results
 from xaicore.verdict import reliance
-from xaicore.verdict.audits import Audit
-from xaicore.verdict.words import paragraph, percent, plural
+from xaicore.verdict.audits import Audit, Suspect
+from xaicore.words import paragraph, percent, plural
 
 _HEADER = (
     Entry("Cue"),
@@ -55,7 +55,17 @@ def with_pictures(results: Results, audit: Audit, label: int) -> ClassAudit:
     return next(audited for audited in results.audits(audit.classifier.id, [label]) if audited.label == label)
 
 
-def before_and_after(cue: CueResult, class_names: Sequence[str]) -> list[Block]:
+def pictured(results: Results, audit: Audit, suspect: Suspect) -> CueResult:
+    return next(cue for cue in with_pictures(results, audit, suspect.label).cues if cue.id == suspect.cue.id)
+
+
+def in_brief(results: Results, audit: Audit, suspect: Suspect) -> list[Block]:
+    """Show the first and the last pair of before and after."""
+    figures = _before_and_after(pictured(results, audit, suspect), audit.classifier.classes)
+    return [Figures(figures[:2] + figures[2:][-2:], "reason")] if figures else []
+
+
+def _before_and_after(cue: CueResult, class_names: Sequence[str]) -> list[Figure]:
     """Show other images before and after they get the cue, and then one of the class before and after it is removed."""
     pictures = cue.pictures.get("tests", ())
     first_covered = len(pictures) - 2 if cue.found_with.images else len(pictures)
@@ -67,7 +77,7 @@ def before_and_after(cue: CueResult, class_names: Sequence[str]) -> list[Block]:
         titles = last_titles if index >= first_covered else _PASTED_TITLES
         answer = f"Model: {class_names[predicted]} ({probability:.0%})"
         figures.append(Figure(pixels=pixels, title=titles[index % 2], lines=[answer]))
-    return [Figures(figures, "trial")] if figures else []
+    return figures
 
 
 def crops(cue: CueResult) -> list[Block]:
@@ -123,10 +133,10 @@ def of_class(
     """Build one class's cues, mean heatmap and bands. A ``shortened`` table lacks most cues that do nothing."""
     classifier = audit.classifier
     audited = audit.of_class(label)
-    pictured = cache(partial(with_pictures, results, audit, label))
+    read_again = cache(partial(with_pictures, results, audit, label))
 
     def crops_of(index: int) -> list[Block]:
-        return crops(pictured().cues[index])
+        return crops(read_again().cues[index])
 
     rows = []
     for index, cue in enumerate(audited.cues):
@@ -141,7 +151,7 @@ def of_class(
         tested = plural(len(audited.cues), "cue")
         caption += f" This shows {len(rows)} of the {tested} tested for this class. The others do not stand out."
     table = Table(name="cues", header=_HEADER, rows=rows, caption=caption, prose=True)
-    heatmap = FromImages(classifier, lambda: _mean_heatmap(pictured()))
+    heatmap = FromImages(classifier, lambda: _mean_heatmap(read_again()))
     return [
         table,
         *_without_object(audited, classifier.classes[label]),
@@ -203,5 +213,5 @@ def of_box(classifier: Classifier, label: int, cue: CueResult) -> Finding:
         headline=headline,
         sentences=sentences,
         tone="alarm" if cue.level == "fault" else "caution" if cue.level else "advice",
-        evidence=[FromImages(classifier, partial(before_and_after, cue, classifier.classes))],
+        evidence=[FromImages(classifier, lambda: [Figures(_before_and_after(cue, classifier.classes), "trial")])],
     )

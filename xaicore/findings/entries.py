@@ -4,10 +4,10 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from xaicore import catalog
+from xaicore import catalog, words
 from xaicore.content import Entry
+from xaicore.stats.accuracy import Tally
 from xaicore.stats.ranking import Ranking
-from xaicore.verdict import words
 
 
 def headings(*texts: str) -> list[Entry]:
@@ -28,6 +28,13 @@ def share(value: float | None, digits: int = 0, **fields: Any) -> Entry:
 
 def count(value: int) -> Entry:
     return Entry(f"{value:,}", value=value)
+
+
+def tally(counted: Tally, aside: str = "") -> Entry:
+    low, high = counted.interval
+    note = f"{counted.hits:,} of {counted.images:,}; likely {low * 100:.0f} to {high:.0%}"
+    more = {"Images": counted.images, "95% from": low, "95% to": high}
+    return share(counted.share, note=f"{note}; {aside}" if aside else note, more=more)
 
 
 def with_interval(entry: Entry, interval: tuple[float, float], digits: int = 3) -> Entry:

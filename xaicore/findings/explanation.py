@@ -13,7 +13,7 @@ from xaicore.live.side_by_side import RegionCheck, Request, SideBySide, with_con
 from xaicore.records import Score
 from xaicore.stats.recommendation import Recommendation
 from xaicore.verdict import advice
-from xaicore.verdict.words import area, methods, paragraph, plural, they
+from xaicore.words import area, methods, paragraph, plural, they
 
 TOP_CLASSES = 5
 

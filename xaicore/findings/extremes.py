@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xaicore import catalog
+from xaicore import catalog, words
 from xaicore.content import Block, Figure, Figures, FromImages, Text
 from xaicore.findings import composites, gallery, wording
 from xaicore.findings.heatmaps import MapStyle
 from xaicore.store.reader import Results
-from xaicore.verdict import words
 from xaicore.verdict.analysis import Analysis
 
 _AT_EACH_END = 3

@@ -17,7 +17,7 @@ from xaicore.records import MapRow, StoredStudy
 from xaicore.store import previews
 from xaicore.store.reader import Results
 from xaicore.verdict.analysis import Analysis
-from xaicore.verdict.words import MISSING, paragraph
+from xaicore.words import MISSING, paragraph
 
 _MOST_SUPERPIXELS = 1000
 """A results file may state any number, and LIME's settings allow no more than this."""

@@ -14,7 +14,7 @@ from xaicore.stats.scores import loss
 from xaicore.store.reader import Results
 from xaicore.verdict import scorecard
 from xaicore.verdict.analysis import Analysis
-from xaicore.verdict.words import MISSING
+from xaicore.words import MISSING
 
 # The paper's Table 1 (per cent, ± deviation), Table 2, and section 3.3.
 ACCURACY = {

@@ -11,7 +11,7 @@ from xaicore.findings.view import USUAL, View
 from xaicore.stats.ranking import Comparison, Ranking
 from xaicore.store.reader import Results
 from xaicore.verdict.analysis import Analysis
-from xaicore.verdict.words import MISSING, plural
+from xaicore.words import MISSING, plural
 
 FURTHER_TITLE = "Further measures, outside the rank"
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from xaicore import catalog
+from xaicore import catalog, words
 from xaicore.content import Block, Chart, Columns, Controls, Entry, Finding, Section, Table
 from xaicore.findings import entries, names, qualities, wording
 from xaicore.findings.view import USUAL, View
 from xaicore.stats.ranking import Ranking
-from xaicore.verdict import scorecard, variations, words
+from xaicore.verdict import scorecard, variations
 from xaicore.verdict.analysis import Analysis
 from xaicore.verdict.variations import Neighbours
 

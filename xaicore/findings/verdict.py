@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from xaicore import catalog
+from xaicore import catalog, words
 from xaicore.content import (
     Block,
     Chart,
@@ -18,7 +18,7 @@ from xaicore.content import (
 from xaicore.findings import entries, names, wording
 from xaicore.findings.view import USUAL, View
 from xaicore.stats.recommendation import Recommendation
-from xaicore.verdict import advice, variations, words
+from xaicore.verdict import advice, variations
 from xaicore.verdict.analysis import Analysis
 from xaicore.verdict.variations import Neighbours
 
@@ -37,7 +37,7 @@ _CHART_NOTE = (
 def finding(analysis: Analysis, view: View = USUAL, picture: Sequence[Block] = ()) -> Finding:
     """Build the verdict. The ``picture`` of the test stands beside its chart."""
     headline, sentences = advice.tell(analysis)
-    subject = f"Verdict on {analysis.study.address} (accuracy {analysis.accuracy:.1%} on {analysis.tested:,} images)"
+    subject = f"Verdict on {analysis.study.address} (accuracy {analysis.accuracy.in_full})"
     recommendation = analysis.recommendation
     if recommendation is None:
         return Finding(subject=subject, headline=headline, sentences=sentences)

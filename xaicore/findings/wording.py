@@ -8,7 +8,7 @@ from xaicore.stats.ranking import Comparison
 from xaicore.stats.scores import ScoreArray
 from xaicore.verdict.analysis import Analysis
 from xaicore.verdict.variations import Neighbours
-from xaicore.verdict.words import joined, methods, paragraph, plural
+from xaicore.words import joined, methods, paragraph, plural
 
 _REGIONS = {
     "otsu": "the image's bright pixels (Otsu's threshold), since the dataset has no masks",
@@ -25,13 +25,13 @@ def subject(analysis: Analysis) -> str:
     warning = ", which is weak" if analysis.is_weak else ""
     return paragraph(
         dataset.summary if dataset else "",
-        f"The classifier, {model}, gets {analysis.accuracy:.0%} of test images right{warning}.",
+        f"The classifier, {model}, gets {analysis.accuracy.of_test_images}{warning}.",
     )
 
 
 def accuracy(analysis: Analysis) -> str:
     warning = " (weak)" if analysis.is_weak else ""
-    return f"Accuracy {analysis.accuracy:.0%}{warning}"
+    return f"Accuracy {analysis.accuracy.briefly}{warning}"
 
 
 def _image_counts(compared: Sequence[Comparison], most: int) -> str:

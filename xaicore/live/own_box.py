@@ -29,7 +29,7 @@ _ALPHA = 0.05
 def _with_heatmaps(results: Results, classifier: Classifier, label: int, pictures: Sequence[Picture]) -> list[Picture]:
     """Return the pictures that the audit made a map of, each with its map. The rivals are cut from these."""
     studies = [study.id for study in results.studies() if study.classifier.id == classifier.id]
-    method = results.audits(classifier.id)[0].method
+    method = next((audited.method for audited in results.audits(classifier.id) if audited.label == label), "")
     mapped = []
     for picture in pictures:
         rows = [row for study in studies for row in results.maps(study, picture.name)]

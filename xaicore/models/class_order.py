@@ -8,16 +8,13 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import confusion_matrix
 
 from xaicore.errors import UserError
+from xaicore.stats.accuracy import Tally, against_chance
 
 _TIE_BREAK = 0.1
 """It is added to the confusion matrix's diagonal, so that among equally good orders the assumed one wins."""
 # A class counts as moved if at least so many of its images, and such a share of them, go to one other output.
 _LEAST_MOVED_IMAGES = 3
 _LEAST_MOVED_SHARE = 0.6
-_STANDARD_ERRORS = 2
-"""The balanced accuracy must beat chance by so many, within the limits below."""
-_LEAD_LIMITS = (0.1, 0.5)
-"""The least and the most lead over chance that is asked for, as shares of the way from chance to no errors."""
 
 
 def _spelt_as_in_data(stated: tuple[str, ...], found: tuple[str, ...]) -> tuple[str, ...]:
@@ -85,14 +82,9 @@ def _check_order(confusion: np.ndarray, classes: tuple[str, ...]) -> None:
 
 def _check_accuracy(confusion: np.ndarray) -> None:
     """Refuse a model whose balanced accuracy, over the classes that have images, is not clearly above chance."""
-    images = confusion.sum(axis=1)
-    present = images > 0
-    accuracy = np.mean(confusion.diagonal()[present] / images[present])
-    chance = 1 / present.sum()
-    standard_error = (chance * (1 - chance) / images.sum()) ** 0.5
-    least_lead, most_lead = (share * (1 - chance) for share in _LEAD_LIMITS)
-    needed_lead = np.clip(_STANDARD_ERRORS * standard_error, least_lead, most_lead)
-    if accuracy < chance + needed_lead:
+    recalls = [Tally(row[label], row.sum()) for label, row in enumerate(confusion) if row.any()]
+    accuracy, chance, is_near = against_chance(recalls)
+    if is_near:
         raise UserError(
             f"The model gets {accuracy:.0%} of each class right on average, and guessing gets {chance:.0%}. "
             "Likely causes: another class order (--classes), another normalisation (--mean, --std), "
@@ -100,8 +92,8 @@ def _check_accuracy(confusion: np.ndarray) -> None:
         )
 
 
-def check(labels: np.ndarray, predicted: np.ndarray, classes: tuple[str, ...]) -> None:
-    """Refuse a model whose predictions point to another class order, or are no better than guessing.
+def check(labels: np.ndarray, predicted: np.ndarray, classes: tuple[str, ...], may_guess: bool = False) -> None:
+    """Refuse a model whose predictions point to another class order or, unless it may, are no better than guessing.
 
     ``labels`` and ``predicted`` hold an index into ``classes`` for each image.
     """
@@ -109,4 +101,5 @@ def check(labels: np.ndarray, predicted: np.ndarray, classes: tuple[str, ...]) -
         return
     confusion = confusion_matrix(labels, predicted, labels=np.arange(len(classes)))
     _check_order(confusion, classes)
-    _check_accuracy(confusion)
+    if not may_guess:
+        _check_accuracy(confusion)

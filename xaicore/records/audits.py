@@ -152,6 +152,8 @@ class ClassAudit:
     accuracy: float | None
     tested: int
     """The number of images behind ``accuracy``."""
+    leaked: int = 0
+    """The class's test images that were treated as training images, since the model has met them."""
     confusions: list[tuple[int, float]]
     """The classes that this class's images are most often mistaken for."""
     bands: list[float]

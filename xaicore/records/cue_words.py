@@ -40,6 +40,15 @@ def without_object(cue: CueResult, class_name: str, subject: str = "this model")
     )
 
 
+def question(class_name: str, cue: CueResult) -> str:
+    """Put a cue in doubt to a person."""
+    if cue.shown_by == "hidden object":
+        return f"Should “{class_name}” be recognisable with {how_hidden(cue)}?"
+    if is_property(cue):
+        return f"Is “{class_name}” really {cue.name}, or were its images only made that way?"
+    return f"Does this {noun(cue)} really belong to “{class_name}”?"
+
+
 def sentence(cue: CueResult, class_name: str, subject: str = "this model") -> str:
     if cue.shown_by == "hidden object":
         return without_object(cue, class_name, subject)

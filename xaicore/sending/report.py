@@ -3,20 +3,33 @@
 from collections.abc import Sequence
 from datetime import date
 
-from xaicore import catalog
-from xaicore.content import Block, Document, FromImages, Link, Section, Text, html
+from xaicore import catalog, words
+from xaicore.content import Block, Document, Finding, FromImages, Link, Section, Text, html
 from xaicore.errors import UserError
-from xaicore.findings import audit, composites, cues, gallery, glossary, names, qualities, scorecard, verdict, wording
+from xaicore.findings import (
+    audit,
+    checks,
+    composites,
+    cues,
+    first_page,
+    gallery,
+    glossary,
+    names,
+    qualities,
+    scorecard,
+    verdict,
+    wording,
+)
 from xaicore.findings.view import USUAL, Featured, View
 from xaicore.records import StoredStudy
 from xaicore.store.reader import SHIPPED, Results
-from xaicore.verdict import commands, words
+from xaicore.verdict import commands, coverage, fitness
 from xaicore.verdict.analysis import Analysis, Weights, analyse
 from xaicore.verdict.audits import Audit, model_groups
 from xaicore.verdict.variations import Neighbours, neighbours
 
 _VERDICT_TITLE = "Which explanation can be trusted?"
-_AUDIT_TITLE = "What does the model rely on?"
+_AUDIT_TITLE = "Is the model fit to ship?"
 _MOST_CLASSES = 20
 """An audit, and the examples of the first study, show up to so many classes."""
 _EXAMPLES_OF_FURTHER_STUDIES = 2
@@ -34,7 +47,7 @@ def render(
     images: bool = True,
 ) -> str:
     """Report on these studies and the audits of their classifiers. The first study gets the most room."""
-    groups = model_groups(results, [study.classifier.id for study in studies])
+    groups = model_groups(results, [study.classifier.id for study in studies], images)
     scored = {study.id for study in results.studies(scored=True)}
     analyses = [analyse(results, study, only) for study in studies if study.id in scored]
     if not analyses and not groups:
@@ -48,7 +61,7 @@ def render(
             Text("This report was saved without the images. Any picture in it is a generated scene.", "note")
         )
 
-    chapters = [_model_group(results, group) for group in groups]
+    chapters = [chapter for group in groups for chapter in _model_group(results, group)]
     closing: list[Block] = []
     if analyses:
         view = View(weights=weights, featured=featured)
@@ -58,22 +71,50 @@ def render(
         chapters.append([*introduction, _first_study(results, analyses, view, only)])
         chapters += [[_further_study(results, analysis, view)] for analysis in analyses[1:]]
         closing += _reference(analyses)
-    closing.append(Text(f"Written by XAI Bench on {date.today().isoformat()}.", "note"))
+    closing.append(_signature())
 
     usual_title = _AUDIT_TITLE if groups else _VERDICT_TITLE
     document = Document(title=title.strip() or usual_title, opening=opening, chapters=chapters, closing=closing)
     return html.document(document, with_images=images)
 
 
-def _model_group(results: Results, group: Sequence[Audit]) -> list[Block]:
+def _signature() -> Text:
+    return Text(f"Written by XAI Bench on {date.today().isoformat()}.", "note")
+
+
+def of_unchecked(models: Sequence[str]) -> bytes:
+    """Stand in for a check whose budget ran out before it began."""
+    finding = Finding(
+        headline=fitness.HEADLINES["incomplete"].format(words.joined(models)),
+        sentences=[
+            "The time ran out before any test was run.",
+            "Next step: Run the same command with a longer budget.",
+        ],
+        tone="caution",
+    )
+    document = Document(title=_AUDIT_TITLE, chapters=[[finding]], closing=[_signature()])
+    return html.document(document).encode(errors="replace")
+
+
+def _model_group(results: Results, group: Sequence[Audit]) -> list[list[Block]]:
+    """Return chapters. Each model's first page comes before any tables, and that of the one to prefer first of all."""
     if len(group) == 1:
-        return [Text(audit.title(group[0]), "note"), *_audit(results, group[0])]
-    models = [Section(audit.title(model), _audit(results, model), level=2) for model in group]
-    return [audit.comparison(results, group), *models]
+        return [first_page.blocks(results, group[0]), [Section("In detail", _audit(results, group[0]), level=2)]]
+    best = fitness.preferred(group)
+    first, *others = (first_page.blocks(results, model) for model in sorted(group, key=lambda model: model is not best))
+    details = [Section(f"{model.name} in detail", _audit(results, model), level=2) for model in group]
+    comparison = Section("The models side by side", audit.comparison(results, group), level=2)
+    return [[first_page.choice(group), *first], *others, [comparison, *details]]
 
 
 def _audit(results: Results, model: Audit) -> list[Block]:
-    blocks: list[Block] = [audit.finding(results, model), Text(audit.INTRODUCTION, "note"), audit.classes(model)]
+    blocks: list[Block] = [
+        *first_page.further_concerns(results, model),
+        Section("Every class", [audit.classes(model)]),
+        *checks.mistakes(results, model),
+        *checks.data(model),
+        Section("Shortcuts", [Text(audit.INTRODUCTION), Text(words.paragraph(*coverage.method(model)))]),
+    ]
     for audited in model.doubtful_first[:_MOST_CLASSES]:
         class_name = model.classifier.classes[audited.label]
         blocks.append(Section(class_name, cues.of_class(results, model, audited.label, shortened=True)))

@@ -4,8 +4,7 @@ from collections import Counter
 
 import duckdb
 
-from xaicore.records import cue_words
-from xaicore.records.audits import outcome_of
+from xaicore.records.concerns import concerns, finding_rows, outcome_of_model
 from xaicore.store.reader import Results
 from xaicore.store.schema import put
 
@@ -38,19 +37,9 @@ def fill_in(results: Results) -> None:
             continue
         classes = classifiers[key].classes
         audited = results.audits(key)
-        findings = [
-            {
-                "classifier": key,
-                "class": classes[audit.label],
-                "kind": "cue",
-                "level": cue.open_level,
-                "sentence": cue_words.sentence(cue, classes[audit.label]),
-            }
-            for audit in audited
-            for cue in audit.cues
-            if cue.open_level
-        ]
+        checks = results.checks(key, with_values=True)
+        findings = [{"classifier": key, **row} for row in finding_rows(classes, concerns(classes, audited, checks))]
         forget(results.connection, key)
         put(results.connection, "audit_findings", findings)
-        outcome = {"classifier": key, "model": name, "outcome": outcome_of(audited, len(classes))}
+        outcome = {"classifier": key, "model": name, "outcome": outcome_of_model(classes, audited, checks)}
         put(results.connection, "audit_outcomes", [outcome])  # last, since this marks the model as done

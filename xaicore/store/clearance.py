@@ -42,6 +42,10 @@ ALLOWED: dict[str, dict[Clearance, str]] = {
     },
     "interventions": {Clearance.IMAGES: "classifier label id arrays"},
     "carriers": {Clearance.NAMES: "classifier label id class cue part parts images"},
+    "checks": {
+        Clearance.SCORES: "classifier kind figures",
+        Clearance.IMAGES: "basis slice_values pairs captions pictures",
+    },
     "audit_groups": {Clearance.SCORES: "classifier model_group"},
 }
 """By table, the columns that each clearance adds."""

@@ -9,10 +9,11 @@ from xaicore.store import format1, schema
 _TABLES_ADDED_IN = {
     2: {"answers", "pasted", "pasted_maps", "mean_ranks", "statuses", "audited_classes", "audit_cues"},
     3: {"probes", "interventions", "carriers", "audit_groups", "audit_outcomes", "audit_findings"},
+    4: {"checks"},
 }
 _NAMES_IN_FORMAT_2 = {"audited_classes": "audits"}
 """A view has that name now."""
-_READ_IN_ORDER = ("studies", "audited_classes", "audit_cues")
+_READ_IN_ORDER = ("studies", "audited_classes", "audit_cues", "audit_groups")
 """The order of their rows has a meaning, and a view has no ``rowid`` of its own."""
 
 
@@ -23,8 +24,10 @@ def tables_of(version: int) -> dict[str, str]:
     return {table: renamed.get(table, table) for table in set(schema.TABLES).difference(*later)}
 
 
-def _fill_new_tables(connection: duckdb.DuckDBPyConnection) -> None:
+def _fill_new_tables(connection: duckdb.DuckDBPyConnection, version: int) -> None:
     """Format 2 kept a model's group with each of its classes, where the latest counted."""
+    if version > 2:
+        return
     rows = connection.execute("SELECT classifier, figures FROM file.audited_classes ORDER BY rowid").fetchall()
     groups: dict[str, str] = {}
     for classifier, figures in rows:
@@ -50,7 +53,7 @@ def present(connection: duckdb.DuckDBPyConnection, version: int) -> None:
         if table in _READ_IN_ORDER:
             columns.append("rowid AS rowid")
         connection.execute(f"CREATE VIEW file.{table} AS SELECT {', '.join(columns)} FROM old.{old_name}")
-    _fill_new_tables(connection)
+    _fill_new_tables(connection, version)
 
 
 def upgrade(connection: duckdb.DuckDBPyConnection, version: int) -> None:
@@ -65,5 +68,6 @@ def upgrade(connection: duckdb.DuckDBPyConnection, version: int) -> None:
         if old_name != table:
             connection.execute(f"ALTER TABLE file.{old_name} RENAME TO {table}")
     schema.complete(connection)
-    _fill_new_tables(connection)
+    connection.execute("DELETE FROM file.audit_outcomes")  # they are worked out again, by today's rules
+    _fill_new_tables(connection, version)
     connection.commit()

@@ -13,22 +13,19 @@ import pandas as pd
 from xaicore import catalog
 from xaicore.data.sample import Sample
 from xaicore.records import (
-    Carriers,
     Cell,
-    ClassAudit,
     Classifier,
     Composite,
     CompositeMap,
-    CueResult,
     Head,
     LimeRun,
     MapRow,
     StoredStudy,
 )
-from xaicore.records.audits import class_audit, cue_result
 from xaicore.stats.scores import ScoreArray
 from xaicore.store import codec, schema
-from xaicore.store.opening import OpenFile, stamp
+from xaicore.store.audit_reader import AuditReader
+from xaicore.store.opening import stamp
 
 __all__ = ["SHIPPED", "Results", "choose", "stamp"]
 
@@ -49,7 +46,7 @@ def choose(given: Path | None) -> Path:
     return path.expanduser().absolute()
 
 
-class Results(OpenFile):
+class Results(AuditReader):
     """A results file as it was when opened. Threads may share it. A ``connection`` is to a copy that may be written."""
 
     def __init__(self, path: Path, connection: duckdb.DuckDBPyConnection | None = None) -> None:
@@ -323,59 +320,6 @@ class Results(OpenFile):
             WHERE name = image GROUP BY classifier, label, segmenter
             ORDER BY count(picture) DESC, count(*) DESC, classifier, label, segmenter <> 'quickshift', segmenter"""
         return self.rows(query)
-
-    def audited(self) -> dict[str, str]:
-        """Return the model group of each audited classifier. The one that was audited last comes first."""
-        query = """SELECT classifier, model_group FROM file.audit_groups
-            WHERE classifier IN (SELECT classifier FROM file.audited_classes) ORDER BY rowid DESC"""
-        return dict(self.rows(query))
-
-    def audits(self, classifier: str, pictures_of: Sequence[int] = ()) -> list[ClassAudit]:
-        """Return the audits in the order of the classes. Only the classes ``pictures_of`` come with their pictures."""
-
-        def if_wanted(column: str) -> str:
-            return f"CASE WHEN label IN (SELECT unnest($2::INT[])) THEN {column} END"
-
-        pictures = ", ".join(if_wanted(column) for column in codec.PICTURES)
-        cue_query = f"""SELECT label, figures, images, {pictures} FROM file.audit_cues
-            WHERE classifier = $1 ORDER BY label, rowid"""
-        audit_query = f"""SELECT label, figures, {if_wanted("heatmap")} FROM file.audited_classes
-            WHERE classifier = $1 ORDER BY label, rowid"""
-        cues: dict[int, list[CueResult]] = {}
-        with self.reading():
-            for label, figures, images, *blobs in self.rows(cue_query, classifier, list(pictures_of)):
-                cues.setdefault(label, []).append(codec.unpack_cue(figures, images, *blobs))
-            return [
-                class_audit(json.loads(figures), cues=cues.get(label, []), heatmap=codec.unpack(heatmap))
-                for label, figures, heatmap in self.rows(audit_query, classifier, list(pictures_of))
-            ]
-
-    def cues_of_class(self, classifier: str, label: int) -> list[CueResult]:
-        """Return the figures of one class's cues, the gravest first."""
-        query = "SELECT figures FROM file.audit_cues WHERE classifier = ? AND label = ? ORDER BY rowid"
-        with self.reading():
-            return [cue_result(json.loads(figures)) for (figures,) in self.rows(query, classifier, label)]
-
-    def interventions_held(self, classifier: str) -> list[tuple[int, str]]:
-        """Return the class and the id of each cue that can be applied again."""
-        return self.rows("SELECT label, id FROM file.interventions WHERE classifier = ? ORDER BY ALL", classifier)
-
-    def intervention(self, classifier: str, label: int, cue: str) -> dict[str, np.ndarray]:
-        query = "SELECT arrays FROM file.interventions WHERE (classifier, label, id) = (?, ?, ?)"
-        with self.reading():
-            [(blob,)] = self.rows(query, classifier, label, cue)
-            return codec.unpack_named(blob)
-
-    def parts_listed(self, classifier: str) -> dict[tuple[int, str], set[int]]:
-        """Return, by class and cue, the parts of the dataset that have been searched for its carriers."""
-        query = "SELECT label, id, list(part) FROM file.carriers WHERE classifier = ? GROUP BY ALL"
-        return {(label, cue): set(parts) for label, cue, parts in self.rows(query, classifier)}
-
-    def carriers(self, classifier: str) -> dict[tuple[int, str], Carriers]:
-        """Return, by class and cue, the images that carry it, as far as the file lists them."""
-        query = """SELECT label, id, list_sort(flatten(list(images))), count(*) = max(parts)
-            FROM file.carriers WHERE classifier = ? GROUP BY ALL"""
-        return {(label, cue): Carriers(*listed) for label, cue, *listed in self.rows(query, classifier)}
 
     def layout(self, key: str) -> np.ndarray | None:
         return self._array("SELECT points FROM file.layouts WHERE id = ?", key)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from xaicore import catalog
 
-FORMAT = 3
+FORMAT = 4
 
 Row = dict[str, Any]
 """The values of one row of a table, by column name."""
@@ -42,6 +42,8 @@ TABLES = {
     "maps BLOB",
     "interventions": "classifier TEXT, label INT, id TEXT, arrays BLOB",
     "carriers": "classifier TEXT, label INT, id TEXT, class TEXT, cue TEXT, part INT, parts INT, images TEXT[]",
+    "checks": "classifier TEXT, kind TEXT, basis TEXT, figures TEXT, slice_values TEXT, pairs TEXT, captions TEXT, "
+    "pictures BLOB",
     "audit_groups": "classifier TEXT, model_group TEXT",
     "audit_outcomes": "classifier TEXT, model TEXT, outcome TEXT",
     "audit_findings": "classifier TEXT, class TEXT, kind TEXT, level TEXT, sentence TEXT",

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import duckdb
 import numpy as np
@@ -11,10 +10,9 @@ import numpy as np
 from xaicore import catalog
 from xaicore.data.sample import Sample
 from xaicore.records import Classifier, Composite, Head, LimeRun, MapRow, ResultRows, ScoreRow, StoredStudy
-from xaicore.records.audits import ClassAudit, CueResult, figures
-from xaicore.store import audit_outcomes, codec, outcomes, schema
+from xaicore.store import codec, outcomes, schema
+from xaicore.store.audit_writer import AuditWriter
 from xaicore.store.schema import Row, put
-from xaicore.store.workfile import WorkFile
 
 _KEYS_OF_RESULTS = {
     "pasted_maps": ("study", "image", "method", "piece"),
@@ -24,7 +22,7 @@ _KEYS_OF_RESULTS = {
 """The columns that identify a row, in the tables that hold a study's results."""
 
 
-class Writer(WorkFile):
+class Writer(AuditWriter):
     """Whatever is added replaces what the file held for the same thing."""
 
     def add_classifier(self, classifier: Classifier, heads: Sequence[Head]) -> None:
@@ -164,57 +162,6 @@ class Writer(WorkFile):
         row = {"classifier": classifier, "segmenter": segmenter, **codec.pack_lime(run)}
         with self.change() as connection:
             put(connection, "lime", [row], keys=["classifier", "segmenter", "image"])
-
-    def add_audit(self, classifier: Classifier, audit: ClassAudit) -> None:
-        """Store the audit of one class, in place of all that an earlier one left."""
-        place = {"classifier": classifier.id, "label": audit.label}
-        row = {**place, "figures": json.dumps(figures(audit)), "heatmap": codec.pack(audit.heatmap)}
-        cues = [{**place, "class": classifier.classes[audit.label], **codec.pack_cue(cue)} for cue in audit.cues]
-        held = [
-            {**place, "id": cue.id, "arrays": codec.pack_named(cue.intervention)}
-            for cue in audit.cues
-            if cue.intervention
-        ]
-        with self.change() as connection:
-            for table in ("audited_classes", "audit_cues", "interventions", "carriers"):
-                connection.execute(f"DELETE FROM file.{table} WHERE (classifier, label) = ($classifier, $label)", place)
-            put(connection, "audited_classes", [row])
-            put(connection, "audit_cues", cues)
-            put(connection, "interventions", held)
-            audit_outcomes.forget(connection, classifier.id)
-
-    def group_audits(self, classifiers: Sequence[str], group: str) -> None:
-        """Record that these models are compared with each other, and were audited last."""
-        rows = [{"classifier": classifier, "model_group": group} for classifier in classifiers]
-        with self.change() as connection:
-            put(connection, "audit_groups", rows, keys=["classifier"])
-
-    def accept_cue(self, classifier: str, label: int, cue: CueResult) -> None:
-        """Record that a cue in doubt belongs to its class. Its images are then no longer listed."""
-        place = "(classifier, label) = ($classifier, $label)"
-        values = {"classifier": classifier, "label": label}
-        accepted = json.dumps(figures(replace(cue, is_accepted=True)))
-        with self.change() as connection:
-            connection.execute(
-                f"UPDATE file.audit_cues SET figures = $figures WHERE {place} AND cue = $name",
-                values | {"figures": accepted, "name": cue.name},
-            )
-            for table in ("interventions", "carriers"):
-                connection.execute(f"DELETE FROM file.{table} WHERE {place} AND id = $id", values | {"id": cue.id})
-            audit_outcomes.forget(connection, classifier)
-
-    def add_carriers(self, classifier: str, found: Mapping[tuple[int, str], list[str]], part: int, parts: int) -> None:
-        """Store, by class and cue, the images that carry it in one of so many parts of the dataset."""
-        classes = self.read.classifiers()[classifier].classes
-        labels = {label for label, _ in found}
-        names = {(label, cue.id): cue.name for label in labels for cue in self.read.cues_of_class(classifier, label)}
-        rows = [
-            {"classifier": classifier, "label": label, "id": cue, "class": classes[label], "cue": names[label, cue]}
-            | {"part": part, "parts": parts, "images": images}
-            for (label, cue), images in found.items()
-        ]
-        with self.change() as connection:
-            put(connection, "carriers", rows, keys=["classifier", "label", "id", "part"])
 
     def add_layout(self, key: str, points: np.ndarray) -> None:
         with self.change() as connection:

@@ -10,7 +10,7 @@ from xaicore.stats.recommendation import NEAR, Recommendation
 from xaicore.stats.scores import LEAST_IMAGES
 from xaicore.stats.variants import choosing, families
 from xaicore.verdict.analysis import Analysis
-from xaicore.verdict.words import Statement, joined, methods, plural, they
+from xaicore.words import Statement, joined, methods, plural, they
 
 _ADVICE = {"recommended": "Use", "level": "Use", "behind": "Behind", "useless": "Avoid", "unknown": "Not known"}
 _NAMED_IN_HEADLINE = 3
@@ -196,7 +196,7 @@ def _caveats(analysis: Analysis) -> Iterator[str]:
         )
     if analysis.is_weak:
         yield (
-            f"The classifier itself is weak: it gets {analysis.accuracy:.0%} of test images right, "
+            f"The classifier itself is weak: it gets {analysis.accuracy.of_test_images}, "
             "so what is found here may not hold for a better one."
         )
 

@@ -14,6 +14,7 @@ from xaicore.stats.ranking import Comparison, Ranking
 from xaicore.stats.recommendation import Recommendation, recommend
 from xaicore.stats.scores import ScoreArray
 from xaicore.store.reader import Results
+from xaicore.verdict.accuracy import Accuracy, accuracy_of
 
 Weights = Mapping[str, float]
 
@@ -26,9 +27,7 @@ class Analysis:
     study: StoredStudy
     scores: ScoreArray
     costs: pd.DataFrame
-    accuracy: float
-    tested: int
-    """The number of images behind the accuracy."""
+    accuracy: Accuracy
     outdated: dict[str, int]
     """For each method or metric that has changed, the number of cells that were computed before."""
     areas: dict[str, float]
@@ -55,7 +54,7 @@ class Analysis:
 
     @property
     def is_weak(self) -> bool:
-        return self.accuracy < WEAK_ACCURACY
+        return self.accuracy.share < WEAK_ACCURACY
 
     @property
     def ranked(self) -> list[str]:
@@ -107,21 +106,23 @@ def analyse(results: Results, study: StoredStudy, only: Sequence[str] | None = N
         study=study,
         scores=scores,
         costs=results.costs(study.id),
-        accuracy=sum(head.accuracy for head in heads) / max(1, len(heads)),
-        tested=min((head.test_images for head in heads), default=0),
+        accuracy=accuracy_of(heads, results.checks(study.classifier.id).leaks),
         outdated=outdated,
         areas={host: composite.area for host, composite in composites.items() if composite},
         verdict_is_current=has_verdict and not verdict_is_outdated,
     )
 
 
-def verdict_on(results: Results, classifier: Classifier | None) -> Recommendation | None:
-    """Return the first verdict on this classifier that names a method to use."""
-    if classifier is None:
-        return None
-    for study in results.studies(scored=True):
-        if study.classifier.id == classifier.id:
+def study_with_verdict(results: Results, classifier: Classifier | None) -> tuple[StoredStudy, Recommendation] | None:
+    """Return the first study of this classifier whose verdict names a method to use."""
+    for study in results.studies(scored=True) if classifier else ():
+        if classifier and study.classifier.id == classifier.id:
             recommendation = recommend(results.score_array(study))
             if recommendation and recommendation.to_use:
-                return recommendation
+                return study, recommendation
     return None
+
+
+def verdict_on(results: Results, classifier: Classifier | None) -> Recommendation | None:
+    found = study_with_verdict(results, classifier)
+    return found[1] if found else None

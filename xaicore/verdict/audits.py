@@ -9,19 +9,17 @@ import numpy as np
 
 from xaicore import catalog
 from xaicore.records import Carriers, ClassAudit, Classifier, CueResult, Outcome
-from xaicore.records.audits import outcome_of
+from xaicore.records.checks import Checks
+from xaicore.records.concerns import Concern, concerns, outcome_of_model
 from xaicore.store.audit_outcomes import model_names
+from xaicore.store.clearance import Clearance, clearance
 from xaicore.store.reader import Results
+from xaicore.verdict.accuracy import Accuracy, accuracy_of
 
 
 class Suspect(NamedTuple):
     label: int
     cue: CueResult
-
-
-def address(classifier: Classifier, label: int, cue: CueResult) -> str:
-    """Return what a command calls the cue."""
-    return f"{classifier.classes[label]}/{cue.id}"
 
 
 class ClassRecall(NamedTuple):
@@ -38,7 +36,7 @@ def recalls(cue: CueResult) -> list[ClassRecall]:
     return [ClassRecall(*row) for row in cue.by_class]
 
 
-def fair_accuracy(cue: CueResult) -> float:
+def accuracy_beyond_cue(cue: CueResult) -> float:
     """Return the accuracy where the cue says nothing about the class: the mean recall with it on all and on none."""
     return float(np.mean([(recall.all_with_cue, recall.none_with_cue) for recall in recalls(cue)]))
 
@@ -52,7 +50,8 @@ class Audit:
     classifier: Classifier
     classes: list[ClassAudit]
     """They come without their pictures."""
-    accuracy: float
+    checks: Checks
+    accuracy: Accuracy
     model: str
     """The model's name in the file's views, which tells it from any other audited model of that name."""
     carriers: dict[tuple[int, str], Carriers]
@@ -64,7 +63,16 @@ class Audit:
 
     @cached_property
     def outcome(self) -> Outcome:
-        return outcome_of(self.classes, len(self.classifier.classes))
+        return outcome_of_model(self.classifier.classes, self.classes, self.checks)
+
+    @cached_property
+    def _every_concern(self) -> list[Concern]:
+        return concerns(self.classifier.classes, self.classes, self.checks)
+
+    @property
+    def concerns(self) -> list[Concern]:
+        """The faults and then the open doubts, of every kind."""
+        return [concern for concern in self._every_concern if not concern.is_accepted]
 
     @property
     def cues(self) -> list[CueResult]:
@@ -77,8 +85,8 @@ class Audit:
         return sorted(suspects, key=_gravest_first)
 
     @property
-    def accepted(self) -> list[Suspect]:
-        return [Suspect(audited.label, cue) for audited in self.classes for cue in audited.cues if cue.is_accepted]
+    def accepted(self) -> list[Concern]:
+        return [concern for concern in self._every_concern if concern.is_accepted]
 
     @cached_property
     def doubtful_first(self) -> list[ClassAudit]:
@@ -125,19 +133,23 @@ def strongest_shared_suspect(group: Sequence[Audit]) -> SharedSuspect | None:
     return min(shared, key=lambda each: _gravest_first(each.suspect), default=None)
 
 
-def model_groups(results: Results, only: Sequence[str] | None = None) -> list[list[Audit]]:
-    """Return the audits in a file, the latest first. Models that were audited on the same images form a group."""
+def model_groups(results: Results, only: Sequence[str] | None = None, images: bool = True) -> list[list[Audit]]:
+    """Return the audits in a file, the latest first. Models that were audited on the same images form a group.
+
+    Without ``images``, they hold nothing that may leave only with those.
+    """
     classifiers = results.classifiers()
-    accuracy = results.accuracy()["mean"]
     names = model_names(results)
     groups: dict[str, list[Audit]] = {}
     for key, group in results.audited().items():
         if key not in classifiers or (only is not None and key not in only):
             continue
+        checks = results.checks(key, with_values=clearance(classifiers[key], images) == Clearance.IMAGES)
         audit = Audit(
             classifier=classifiers[key],
             classes=results.audits(key),
-            accuracy=float(accuracy.get(key, np.nan)),
+            checks=checks,
+            accuracy=accuracy_of(results.heads(key)[:1], checks.leaks),
             model=names[key],
             carriers=results.carriers(key),
         )

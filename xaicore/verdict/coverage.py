@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from xaicore.records import Gap
 from xaicore.records.audits import REVISION
 from xaicore.verdict.audits import Audit
-from xaicore.verdict.words import joined, plural
+from xaicore.words import joined, plural, quoted
 
-CANNOT_SEE = (
-    "The audit cannot see a cue that these images do not carry, one on under a third of a class, or a kind of change "
-    "that it does not try."
+_CANNOT_SEE = (
+    "The check cannot see a shortcut that these images do not carry, one on under a third of a class, or a kind that "
+    "it does not try. Nor can it say how the model does on images from elsewhere."
 )
 _THINGS = ("marks", "faint patterns", "objects that vary", "borders", "backgrounds")
 _PROPERTIES = {
@@ -26,10 +26,11 @@ _PROPERTIES = {
     "zoom": "zoom",
     "framing": "framing",
 }
+_CHECKS = {"leaks": "leaks", "sources": "differing sources", "mistakes": "weak classes"}
 _CLASSES_NAMED = 5
 
 
-def tried(audit: Audit) -> str:
+def _tried(audit: Audit) -> str:
     inapplicable = set.intersection(*(set(audited.inapplicable) for audited in audit.classes))
     measured = [words for kind, words in _PROPERTIES.items() if kind not in inapplicable]
     sentence = f"Each class was searched for {joined(_THINGS)}, and for differences in {joined(measured)}."
@@ -39,7 +40,7 @@ def tried(audit: Audit) -> str:
     return sentence
 
 
-def extent(audit: Audit) -> str:
+def _extent(audit: Audit) -> str:
     audited, every = len(audit.classes), len(audit.classifier.classes)
     classes = f"All {audited} classes were" if audited == every else f"{audited} of {every:,} classes were"
     if not audit.cues:
@@ -48,11 +49,27 @@ def extent(audit: Audit) -> str:
     return f"{classes} audited, and {tested} that played no part in finding it."
 
 
-def _named(names: Sequence[str]) -> str:
-    quoted = [f"“{name}”" for name in names[:_CLASSES_NAMED]]
-    if len(names) > len(quoted):
-        quoted.append(plural(len(names) - len(quoted), "more class", "more classes"))
-    return joined(quoted)
+def method(audit: Audit) -> list[str]:
+    """Say how shortcuts were sought. Beside a fault or a doubt, also say what was not checked."""
+    sentences = [_tried(audit), _extent(audit)] if audit.classes else []
+    return [*sentences, *not_checked(audit)] if audit.concerns else sentences
+
+
+def not_checked(audit: Audit) -> Iterator[str]:
+    """Say what does not apply or cannot be known. None of it keeps a model from passing."""
+    leaks, sources, mistakes = audit.checks.leaks, audit.checks.sources, audit.checks.mistakes
+    if leaks and not leaks.training_images:
+        yield "Leaks could not be checked, since no training images were given."
+    elif leaks and not leaks.group_columns:
+        yield "Whether a patient or other group lies in both splits was not checked, since no labels file names one."
+    if leaks and leaks.crowded:
+        yield f"{leaks.crowded:,} images look so much alike that only their exact copies could be found."
+    if sources and not sources.has_files:
+        yield "The images did not come from files, so their sources could not be compared."
+    if mistakes and mistakes.unused_columns:
+        columns = joined(f"“{column}”" for column in mistakes.unused_columns)
+        yield f"The accuracy is not given by {columns}, where nearly every image has its own value."
+    yield _CANNOT_SEE
 
 
 def _gap(kind: str, classes: str, gaps: Sequence[Gap]) -> str:
@@ -89,10 +106,13 @@ def _gap(kind: str, classes: str, gaps: Sequence[Gap]) -> str:
 def untested(audit: Audit) -> Iterator[str]:
     """Say each thing that keeps the audit from being complete."""
     names = audit.classifier.classes
+    if audit.checks.missing:
+        yield f"The search for {joined(_CHECKS[kind] for kind in audit.checks.missing)} has yet to run."
     audited = {each.label for each in audit.classes}
     missing = [name for label, name in enumerate(names) if label not in audited]
     if missing:
-        yield f"Not audited: {_named(missing)}. A class needs test images, and the audit must run to its end."
+        named = quoted(missing, _CLASSES_NAMED)
+        yield f"Not audited: {named}. A class needs test images, and the audit must run to its end."
     if any(each.revision < REVISION for each in audit.classes):
         yield "An earlier version made this audit, and looked for pasted marks and little else. Run it again."
     by_kind: dict[str, dict[str, Gap]] = defaultdict(dict)
@@ -100,4 +120,4 @@ def untested(audit: Audit) -> Iterator[str]:
         for gap in each.gaps:
             by_kind[gap.kind][names[each.label]] = gap
     for kind, gaps in by_kind.items():
-        yield _gap(kind, _named(list(gaps)), list(gaps.values()))
+        yield _gap(kind, quoted(list(gaps), _CLASSES_NAMED), list(gaps.values()))

@@ -7,7 +7,7 @@ from xaicore.catalog import label
 from xaicore.stats.ranking import ALPHA, Ranking
 from xaicore.stats.scores import LEAST_IMAGES, RESAMPLES, needed_share
 from xaicore.verdict.analysis import Analysis, Weights
-from xaicore.verdict.words import Statement, joined, methods, plural, they
+from xaicore.words import Statement, joined, methods, plural, they
 
 CLEAR = "Clear winner"
 TOO_CLOSE = "Too close to call"

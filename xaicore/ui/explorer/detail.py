@@ -20,7 +20,7 @@ from xaicore.live import jobs
 from xaicore.records import LimeRun
 from xaicore.ui.explorer.overview import POOR_FIT
 from xaicore.ui.page import components, frame, render, state
-from xaicore.verdict.words import plural
+from xaicore.words import plural
 
 _CLASSES_CHARTED = 5
 

@@ -11,7 +11,7 @@ from xaicore.findings import names
 from xaicore.live import jobs, models
 from xaicore.ui.page import frame, offers
 from xaicore.verdict import commands
-from xaicore.verdict.words import plural
+from xaicore.words import plural
 
 _IMAGES_BETWEEN_REDRAWS = 3
 _SECONDS_BETWEEN_UPDATES = 1.5

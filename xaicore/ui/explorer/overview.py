@@ -11,7 +11,7 @@ from xaicore.explorer.collection import Collection, Style
 from xaicore.records import LimeRun
 from xaicore.ui.explorer import selection
 from xaicore.ui.page import components, frame, state
-from xaicore.verdict.words import plural
+from xaicore.words import plural
 
 POOR_FIT = 0.3
 """Below this weighted R², LIME's linear model says too little about the classifier to be trusted."""

@@ -17,7 +17,7 @@ from xaicore.store import export
 from xaicore.store.reader import Results
 from xaicore.ui.page import components, downloads, frame, state, studies, weights
 from xaicore.verdict.audits import Audit
-from xaicore.verdict.words import joined
+from xaicore.words import joined
 
 _ONE_AT_A_TIME = threading.Lock()
 _TITLE = "report-title"

@@ -19,6 +19,14 @@ def joined(names: Iterable[str], word: str = "and") -> str:
     return f"{', '.join(others)} {word} {last}" if others else last
 
 
+def quoted(classes: Sequence[str], most: int) -> str:
+    """Name the first classes, and count the rest."""
+    named = [f"“{name}”" for name in classes[:most]]
+    if len(classes) > most:
+        named.append(plural(len(classes) - most, "more class", "more classes"))
+    return joined(named)
+
+
 def paragraph(*sentences: str | None) -> str:
     """Join the sentences that are not empty."""
     return " ".join(sentence for sentence in sentences if sentence)
