@@ -293,27 +293,33 @@ def explain(
     model_flags: ModelFlags = _NO_MODEL_FLAGS,
     multi_label: bool = False,
     results: Path | None = None,
+    target: str | None = None,
+    fill: str = "blank",
+    test_maps: bool = False,
     confidence: float = 0.5,
     device: str = "auto",
 ) -> int:
-    """Explain image files, each into a folder of its own.
+    """Explain images, each into a folder of its own, and list them with the mistakes first.
 
     Args:
-        images: JPEG, PNG, WebP or TIFF files.
+        images: JPEG, PNG, WebP or TIFF files, or folders of them. A folder named after a class gives the label.
         out: The folder to write to.
-        method: By default lime and responsibility.
+        method: By default lime and responsibility, and the method that a verdict on this model recommends.
         model: As for run, where a pretrained name comes with ImageNet's classes; mobilenet by default. Or
             dataset/model, for a classifier in a results file.
         multi_label: The model may give several labels at once. Keeping one means keeping it above one half.
-        results: The results file that holds that classifier.
+        results: The results file that holds that classifier, or its verdict. By default results.duckdb.
+        target: The class to explain. By default the one that the model gives.
+        fill: What stands in for hidden pixels: blank (the default), black, white, blur or neighbours.
+        test_maps: Test each map against noise, even for more than ten images.
         confidence: The share of its confidence that the sufficient region must keep, from 0 to 1. By default half.
         device: auto, cpu, cuda, cuda:1 or mps.
     """
-    from precompute.explain import explain_files
+    from precompute.explain import Wishes, explain_files
 
     options = ModelOptions(**vars(model_flags), multi_label=multi_label)
-    methods = method or ["lime", "responsibility"]
-    return explain_files(images, out, methods, model, options, results=results, confidence=confidence, device=device)
+    wishes = Wishes(methods=method or (), target=target, confidence=confidence, fill=fill, test_maps=test_maps)
+    return explain_files(images, out, wishes, model, options, results, device)
 
 
 @app.command

@@ -11,7 +11,6 @@ import pytest
 import precompute
 from precompute import share
 from tests import leaks, toys
-from xaicore.errors import UserError
 from xaicore.progress import silent
 from xaicore.store.reader import Results
 from xaicore.store.writer import Writer
@@ -52,8 +51,8 @@ def test_the_tag_is_suspect_under_the_model_that_minds_it_and_the_objects_under_
     honest = cues[(cues.model == MODELS[1]) & (cues.cue == "mark at the bottom right")]
     assert (honest.flips.item(), honest.images_with.item()) == (0, pytest.approx(0.9, abs=0.11))
     assert "calls 100% of them “red”" in repr(outcome)
-    assert f"Prefer {MODELS[1]}." in repr(outcome)
-    assert "ship" not in repr(outcome).lower()
+    assert f"Prefer {MODELS[1]}:" in repr(outcome)
+    assert outcome.outcome == "fails"
 
 
 def test_the_views_give_each_outcome_its_findings_and_every_image_with_the_tag(audited):
@@ -68,8 +67,8 @@ def test_the_views_give_each_outcome_its_findings_and_every_image_with_the_tag(a
 
 
 def test_a_fault_cannot_be_accepted(audited):
-    with pytest.raises(UserError, match="red/mark-bottom-right is a fault, which cannot be accepted"):
-        precompute.audit(audited[0], audited[1], accept="red/mark-bottom-right", progress=silent)
+    outcome = precompute.audit(audited[0], audited[1], accept="red/mark-bottom-right", say=(said := []).append)
+    assert (said[-1], outcome.outcome) == ("red/mark-bottom-right is a fault, which cannot be accepted.", "fails")
 
 
 def test_before_and_after_are_counted_on_the_same_images(audited):
@@ -99,7 +98,7 @@ def test_the_report_opens_with_it_and_without_images_keeps_only_the_figures(audi
     for images in (True, False):
         share.write_report(audited[1], tmp_path / "r.html", "", "", [], images)
         page = (tmp_path / "r.html").read_text()
-        assert re.search(r"<h2>(.*?)</h2>", page)[1].startswith(f"Prefer {MODELS[1]}")
+        assert re.search(r'<p class="xb-verdict">(.*?)</p>', page)[1].startswith(f"Prefer {MODELS[1]}")
         assert all(f"<h3>{name}</h3>" in page for name in toys.COLOURS)
         assert leaks.found_in(page.encode(), tmp_path) == ({"pictures"} if images else set())
     share.write_export(audited[1], tmp_path / "bare.duckdb", images=False, small=False)

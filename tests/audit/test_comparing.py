@@ -58,4 +58,4 @@ def test_models_of_different_sizes_are_compared(tmp_path):
     both = [xaicore.load("tests.toys:cheating", size=32), xaicore.load(MODEL, size=(48, 64))]
     study = precompute.Study(toys.write_tagged(tmp_path / "ward", each=24), both)
     outcome = precompute.audit(study, tmp_path / "r.duckdb", progress=silent)
-    assert f"{MODEL} does so for 0%" in repr(outcome)
+    assert f"{MODEL} calls 0% of them that" in repr(outcome)

@@ -16,12 +16,10 @@ def test_from_the_sentence_to_a_cue_its_images_a_box_and_the_report(serve, visit
     study = precompute.Study(toys.write_tagged(tmp_path / "ward"), ["tests.toys:cheating", "tests.toys:by_colour"])
     precompute.audit(study, tmp_path / "results.duckdb", progress=silent)
     page = settled(visit(serve()))
-    expect(page.locator(".xb-alarm h2").first).to_contain_text(
-        "This model fails the audit: it leans on a shortcut for “red”"
-    )
+    expect(page.locator(".xb-alarm h2").first).to_contain_text("Do not ship tests.toys:cheating")
     listed = pd.read_csv(io.BytesIO(download(page, "Every image that carries a suspect cue")))
     assert sorted(listed.Image) == sorted(f"red/patient_red{index}.png" for index in range(40) if index % 10)
-    expect(page.locator(".xb-trial img")).to_have_count(6)
+    expect(page.locator(".xb-reason img")).to_have_count(4)
     expect(table(page, "before-and-after").locator("tbody tr")).to_have_count(3)
     cue = table(page, "cues").locator("tbody tr").first
     expect(cue).to_contain_text("Mark at the bottom right Fault")
@@ -47,12 +45,12 @@ def test_from_the_sentence_to_a_cue_its_images_a_box_and_the_report(serve, visit
     expect(page.get_by_text("What your box holds is a shortcut")).to_be_visible()
     expect(page.get_by_text("it makes the model call 100% of them “red”")).to_be_visible()
     choose(settled(page), "Classifier", "by_colour")
-    expect(page.get_by_text("This model passes the audit")).to_be_visible()
+    expect(page.get_by_text("by_colour passes the check: no test")).to_be_visible()
 
     report = tmp_path / "report.html"
     report.write_bytes(download(settled(page), "Save report"))
     opened = visit(report.as_uri(), width=1280)
-    expect(opened.get_by_role("heading", name="Prefer tests.toys:by_colour.")).to_be_in_viewport()
+    expect(opened.get_by_text("Prefer tests.toys:by_colour:")).to_be_in_viewport()
 
 
 def test_every_score_of_an_audit_downloads(shipped, visit):

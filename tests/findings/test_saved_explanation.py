@@ -8,11 +8,11 @@ import pytest
 from PIL import Image
 
 import xaicore
-from precompute.explain import explain_files
+from precompute.explain import Wishes, explain_files
 from tests import toys
 from xaicore import drawing
 from xaicore.config import ModelOptions
-from xaicore.drawing import sheets
+from xaicore.drawing import labelled
 from xaicore.findings.explanation import Explained
 from xaicore.live.side_by_side import Request, SideBySide, with_control
 from xaicore.sending import explanation
@@ -36,12 +36,12 @@ def test_the_page_keeps_the_warnings_and_the_uncovered_photo(covered):
     assert drawing.data_url(covered.whole.picture) in page
     assert drawing.data_url(drawing.outlined(covered.current.picture, covered.current.covered)) in page
     assert (page.count(WARNING), page.count(">better than noise<")) == (1, 1)
-    assert "was saved before" not in page
+    assert "not tested" not in page
 
 
 def test_the_picture_keeps_both_too(covered, monkeypatch):
     covered.current.score(with_control(covered.requests))
-    monkeypatch.setattr(sheets, "labelled", lambda headline, panels, notes: (panels, notes))
+    monkeypatch.setattr(labelled, "sheet", lambda headline, panels, notes: (panels, notes))
     panels, notes = explanation.as_png(covered)
     assert [title for _, title, _ in panels] == ["The image", "What the model saw", "Occlusion"]
     assert np.array_equal(panels[0][0], covered.whole.picture)
@@ -49,14 +49,14 @@ def test_the_picture_keeps_both_too(covered, monkeypatch):
 
 
 def test_a_map_that_has_not_been_tested_is_said_to_be(covered):
-    assert "saved before Occlusion could be tested against noise" in explanation.as_html(covered).decode()
+    assert "Occlusion was not tested against noise" in explanation.as_html(covered).decode()
 
 
 def test_the_command_tests_its_maps_too_and_keeps_a_wide_image_wide(tmp_path):
     Image.fromarray(np.hstack([toys.picture("red", 0)[0], toys.picture("red", 1)[0]])).save(tmp_path / "wide.png")
     options = ModelOptions(size=(32, 64), classes=toys.COLOURS)
     status = explain_files(
-        [tmp_path / "wide.png"], tmp_path, ["occlusion"], "tests.toys:by_colour", options, None, 0.5, "cpu"
+        [tmp_path / "wide.png"], tmp_path, Wishes(methods=["occlusion"]), "tests.toys:by_colour", options, None, "cpu"
     )
     folder = tmp_path / "wide"
     assert status == 0
@@ -70,6 +70,7 @@ def test_the_command_tests_its_maps_too_and_keeps_a_wide_image_wide(tmp_path):
         "explanation.html",
         "explanation.png",
         "input.png",
+        "occlusion-original.png",
         "occlusion.npy",
         "occlusion.png",
         "result.json",

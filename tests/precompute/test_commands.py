@@ -72,7 +72,7 @@ def test_explain_goes_on_past_a_bad_file_and_keeps_equal_stems_apart(xaibench, t
     assert "cat" in first["class"] or "tabby" in first["class"]
     assert (second["class"], 0 < second["probability"] <= 1) == ("espresso", True)
     assert "espresso" in (tmp_path / "out/PHOTO-2/explanation.html").read_text()
-    assert Image.open(tmp_path / "out/PHOTO-2/explanation.png").width > 700
+    assert Image.open(tmp_path / "out/PHOTO-2/explanation.png").width > 2 * 224
     assert np.load(tmp_path / "out/photo/saliency.npy").shape == Image.open(tmp_path / "out/photo/saliency.png").size
 
 

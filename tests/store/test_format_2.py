@@ -15,7 +15,7 @@ from xaicore.progress import silent
 from xaicore.store import export, migrations, schema
 from xaicore.store.reader import Results
 from xaicore.store.writer import Writer
-from xaicore.verdict import reliance
+from xaicore.verdict import coverage
 from xaicore.verdict.audits import model_groups
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-2.duckdb"
@@ -69,7 +69,7 @@ def test_its_audit_keeps_its_suspect_and_clears_no_model(fixture):
     with Results(fixture) as results:
         [group] = model_groups(results)
     assert sorted(("ward", each.model, each.outcome) for each in group) == expected
-    assert "An earlier version" in reliance.tell(next(each for each in group if each.model == HONEST)).sentences[0]
+    assert "An earlier version" in " ".join(coverage.untested(next(each for each in group if each.model == HONEST)))
     with Writer(fixture) as writer:
         writer.add_layout("any change upgrades the file", np.zeros((1, 2)))
     assert sql(fixture, "FROM audits ORDER BY ALL") == expected

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from xaicore.content.pictures import Beside, Figures, FromImages, Legend, Strip
 from xaicore.content.tables import Link, Table
 
-Tone = Literal["advice", "caution", "alarm", "aside"]
+Tone = Literal["advice", "caution", "alarm", "aside", "list"]
 TextKind = Literal["text", "note", "warning", "error"]
 
 
@@ -102,6 +102,8 @@ class Document:
     chapters: Sequence[Sequence[Block]]
     """In print, each starts a new page."""
     closing: Sequence[Block] = ()
+    shows_files: bool = False
+    """Its figures are files in its folder, so it does not stand alone after all."""
 
 
 def leaves(blocks: Iterable[Block]) -> Iterator[Block]:

@@ -2,10 +2,11 @@
 
 import base64
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import assert_never
 
-from jinja2 import Environment
+from jinja2 import Environment, Template
 from markupsafe import Markup
 
 from xaicore import drawing
@@ -19,6 +20,7 @@ _COLUMN_REMS = 19
 """Columns stand below each other where one of width 1 would get less room than this."""
 
 
+@cache
 def _file(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
@@ -35,10 +37,15 @@ def render(blocks: Iterable[Block], with_images: bool = True) -> Markup:
     return _joined(_block(block, with_images) for block in blocks)
 
 
+@cache
+def _template() -> Template:
+    return Environment(autoescape=True).from_string(_file("document.html"))
+
+
 def document(content: Document, with_images: bool = True) -> str:
     """Return a file that opens offline, runs no script and loads nothing."""
-    template = Environment(autoescape=True).from_string(_file("document.html"))
-    return template.render(
+    return _template().render(
+        shows_files=content.shows_files,
         title=content.title,
         style=style(),
         opening=render(content.opening, with_images),
@@ -86,6 +93,9 @@ def _block(block: Block, with_images: bool) -> Markup:
 
 def summary(finding: Finding) -> Markup:
     """Return the box that a finding opens with. It holds every sentence, unless evidence follows the first."""
+    if finding.tone == "list":
+        frame = Markup('<section class="xb-scorecard"><h4>{}</h4>{}</section>')
+        return frame.format(finding.headline, _points(finding.sentences))
     classes = {
         "advice": "xb-verdict",
         "caution": "xb-verdict xb-caution",
@@ -207,16 +217,23 @@ def _table(table: Table, with_images: bool) -> Markup:
     return frame + _note(table.caption)
 
 
+def _breakable(caption: str) -> Markup:
+    """Let a name such as glioma_tumor break at its underscore, and not in the middle of a word."""
+    return Markup("_<wbr>").join(caption.split("_"))
+
+
 def _figure(figure: Figure) -> Markup:
-    if figure.pixels is None:
+    if figure.file:
+        image = Markup('<img src="{}" alt="{}" loading="lazy">').format(figure.file, figure.title)
+    elif figure.pixels is None:
         image = Markup('<div class="xb-empty"></div>')
     else:
         image = Markup('<img src="{}" alt="{}">').format(drawing.data_url(figure.pixels), figure.title)
     if figure.link:
         image = _link(Link(image, figure.link))
-    title = Markup("<b>{}{}</b>").format(_swatch(figure.colour), figure.title)
+    title = Markup("<b>{}{}</b>").format(_swatch(figure.colour), _breakable(figure.title))
     return Markup("<figure>{}<figcaption>{}{}</figcaption></figure>").format(
-        image, title, _joined(map(_small, figure.lines))
+        image, title, _joined(_small(_breakable(line)) for line in figure.lines)
     )
 
 

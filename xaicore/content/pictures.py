@@ -22,6 +22,8 @@ Grid = Literal[
 class Figure:
     pixels: np.ndarray | None
     """H×W×3 uint8, in any proportions. None leaves an empty frame."""
+    file: str = ""
+    """The address of a picture beside the document, which takes the place of the pixels."""
     title: str
     lines: Sequence[str] = ()
     colour: str = ""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from xaicore.content.blocks import Block, Finding, Text, leaves
 from xaicore.content.pictures import Figures, FromImages
 from xaicore.content.tables import Table
+from xaicore.drawing import labelled
 
 
 def _drawn(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -22,8 +23,6 @@ def _line(table: Table) -> str:
 
 
 def render(finding: Finding) -> bytes:
-    from xaicore.drawing import sheets  # matplotlib is slow to import
-
     panels = []
     notes = list(finding.sentences)
     for block in _drawn([finding]):
@@ -36,4 +35,4 @@ def render(finding: Finding) -> bytes:
                 notes.append(_line(block))
             case Text():
                 notes.append(block.text)
-    return sheets.labelled(finding.headline, panels, notes)
+    return labelled.sheet(finding.headline, panels, notes)

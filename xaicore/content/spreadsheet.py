@@ -76,4 +76,4 @@ def write(
     writer.writerow(map(_safe, (*before, *headings, *after)))
     for row in rows:
         writer.writerow(map(_safe, (*before.values(), *row, *after.values())))
-    return file.getvalue().encode("utf-8-sig")  # Excel needs the byte-order mark
+    return file.getvalue().encode("utf-8-sig", errors="replace")  # Excel needs the byte-order mark

@@ -86,6 +86,12 @@ def _unwrap(folder: Path) -> tuple[Path, list[Path], Path | None]:
         folder = folders[0]
 
 
+def images_without_masks(folder: Path) -> list[Path]:
+    """Return the images at any depth, in any layout."""
+    _, _, masks = _unwrap(folder)
+    return [path for path in files_below(folder) if is_image(path) and masks not in path.parents]
+
+
 def _holds_masks(folder: Path, beside: list[Path]) -> bool:
     """Tell masks from a class that is called "masks". They lie beside ``images``, or mirror the folders beside them."""
     neighbours = {neighbour.name.lower() for neighbour in beside}

@@ -101,6 +101,12 @@ class Framing:
             scaled = _covering(source, self.scaled)
         return scaled.height / source.height, scaled.width / source.width
 
+    def window(self, image: Size) -> tuple[int, int, Size]:
+        """Return the top, the left and the size of the part of an image that the model sees. It may reach outside."""
+        down, across = self.magnification(image)
+        seen = Size(max(1, round(self.size.height / down)), max(1, round(self.size.width / across)))
+        return (image.height - seen.height) // 2, (image.width - seen.width) // 2, seen
+
     def describe(self) -> str:
         """Say what is done to images, in words that follow "Images are"."""
         if self.crop:

@@ -13,14 +13,17 @@ def as_float(pixels: np.ndarray) -> np.ndarray:
 
 def normalise(pixels: np.ndarray, mean: Sequence[float], std: Sequence[float]) -> np.ndarray:
     """Return C×H×W float32, in which pixels that have no data are blank."""
-    values = (as_float(pixels) - np.array(mean, np.float32)) / np.array(std, np.float32)
-    return np.ascontiguousarray(np.nan_to_num(values, nan=0.0).transpose(2, 0, 1))
+    bands_first = as_float(np.ascontiguousarray(pixels.transpose(2, 0, 1)))
+    values = (bands_first - np.array(mean, np.float32)[:, None, None]) / np.array(std, np.float32)[:, None, None]
+    return values if pixels.dtype == np.uint8 else np.nan_to_num(values, nan=0.0)
 
 
 def resize(values: np.ndarray, size: tuple[int, int], how: str = "bicubic") -> np.ndarray:
     """Scale an image to a height and width, band by band and with antialiasing."""
     if values.shape[:2] == size:
         return np.ascontiguousarray(values)
+    if values.dtype == np.uint8 and values.shape[2] == 3:  # Pillow gives the same for all three at once, and faster
+        return _resize_band(values, size, how).copy()
     bands = [_resize_with_gaps(values[..., band], size, how) for band in range(values.shape[2])]
     return np.stack(bands, axis=2)
 

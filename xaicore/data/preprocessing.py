@@ -63,6 +63,11 @@ class Preprocessing:
 
         No dataset vouches for it, so it is checked against the model first. The sentences say what was done to it.
         """
+        _, framed, notes = self.read_whole(image, name)
+        return framed, notes
+
+    def read_whole(self, image: Any, name: str = "") -> tuple[Raster, np.ndarray, list[str]]:
+        """Return what ``read`` does, after the image as it was before it was framed."""
         if isinstance(image, str | os.PathLike):
             name = name or str(image)
             raster = images.read_image(Path(image).expanduser(), name, thin=True)
@@ -73,7 +78,7 @@ class Preprocessing:
         raster, notes = self._in_range(self._with_model_bands(raster, name))
         framed = self.frame(raster)
         self._check_units(framed, name)
-        return framed, notes + self._describe_scaling(original)
+        return raster, framed, notes + self._describe_scaling(original)
 
     def _size_in_file(self, raster: Raster, name: str) -> Size:
         decoded = size_of(raster.values)

@@ -47,9 +47,9 @@ class Facts(NamedTuple):
     """This and the format are as in ``Encoding``."""
 
 
-def each(function: Callable[[Given], T], items: Iterable[Given]) -> Iterator[T]:
+def each(function: Callable[[Given], T], items: Iterable[Given], threads: int = _MOST_THREADS) -> Iterator[T]:
     """Apply ``function`` on a few threads, in order, with a bounded number of results waiting."""
-    with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(threads, os.cpu_count() or 1)) as pool:
         waiting: deque[Future[T]] = deque()
         for item in items:
             waiting.append(pool.submit(function, item))

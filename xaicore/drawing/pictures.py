@@ -1,17 +1,18 @@
 """The one renderer of pictures, heatmaps, regions and LIME images. Everything here is H×W×3 uint8."""
 
 import base64
-import io
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
+import imagecodecs
 import numpy as np
 from PIL import Image, ImageOps
 from skimage.segmentation import find_boundaries
 
 from xaicore.data.display import BandDisplay
 from xaicore.data.pixels import as_float
-from xaicore.sizes import size_of
+from xaicore.sizes import Size, size_of
 
 # Blue and red stay apart under the common kinds of colour blindness.
 AGAINST = (33, 102, 172)
@@ -21,6 +22,8 @@ YELLOW = (255, 255, 0)
 INK = (20, 20, 20)
 OPACITY = 0.6
 
+_STEPS = 255
+_MOST_BYTES_REMEMBERED = 1 << 19
 _PLAIN_GREY = 200
 _SATURATED_PERCENTILE = 99
 """Values from here up get the full colour. A few extreme pixels would otherwise leave all the others white."""
@@ -31,6 +34,9 @@ _LARGEST_THINLY_OUTLINED = 100
 def picture(pixels: np.ndarray, display: BandDisplay, shown: Sequence[int] = ()) -> np.ndarray:
     """Draw one band of an H×W×C image as grey, or three as red, green and blue. Pixels without data are black."""
     bands = list(shown or display.shown)
+    is_drawn_already = pixels.dtype == np.uint8 and set(display.low) == {0} and set(display.high) == {1}
+    if is_drawn_already:
+        return pixels.take(bands if len(bands) == 3 else bands[:1] * 3, axis=2)
     low = np.array(display.low)[bands]
     high = np.array(display.high)[bands]
     span = np.where(high > low, high - low, 1)
@@ -46,21 +52,45 @@ def plain(shape: tuple[int, ...]) -> np.ndarray:
     return np.full((*shape[:2], 3), _PLAIN_GREY, np.uint8)
 
 
-def heatmap(values: np.ndarray, under: np.ndarray | None = None, opacity: float = OPACITY) -> np.ndarray:
-    """Colour an H×W map, over a grey copy of the picture ``under`` if one is given.
+def grey(image: np.ndarray) -> np.ndarray:
+    """Return a picture's brightness, as H×W."""
+    return np.asarray(Image.fromarray(image).convert("L", (1 / 3, 1 / 3, 1 / 3, 0)))
 
-    Red speaks for the class and blue against, with zero in the middle. Each map has its own scale.
-    """
+
+@lru_cache(maxsize=8)
+def _palette(opacity: float) -> np.ndarray:
+    """Return red, green, blue and alpha for each step from strongly against to strongly for."""
+    values = np.linspace(-1, 1, 2 * _STEPS + 1)[:, None]
+    strength = np.abs(values)
+    colours = np.where(values < 0, AGAINST, FOR) * strength + np.array(NEUTRAL) * (1 - strength)
+    cover = opacity + (1 - opacity) * opacity * strength
+    return np.rint(np.hstack([colours, 255 * cover])).astype(np.uint8)
+
+
+def coloured(values: np.ndarray, opacity: float = OPACITY) -> np.ndarray:
+    """Return a map as H×W×4, with alpha. Red speaks for the class and blue against. Each map has its own scale."""
     magnitudes = np.abs(values)
     scale = np.percentile(magnitudes[magnitudes > 0], _SATURATED_PERCENTILE) if magnitudes.any() else 1.0
-    strength = np.minimum(magnitudes / scale, 1)[..., None]
-    full_colours = np.where(values[..., None] < 0, AGAINST, FOR)
-    colours = full_colours * strength + np.array(NEUTRAL) * (1 - strength)
-    if under is not None:
-        grey = under.mean(axis=2, keepdims=True)
-        cover = opacity + (1 - opacity) * opacity * strength
-        colours = colours * cover + grey * (1 - cover)
-    return np.rint(colours).astype(np.uint8)
+    steps = np.rint(_STEPS * (1 + np.nan_to_num(values / scale).clip(-1, 1))).astype(int)
+    return _palette(opacity).take(steps, axis=0)
+
+
+def over(colours: np.ndarray, under: np.ndarray | None) -> np.ndarray:
+    """Lay a map's colours over a grey copy of a picture of the same size, if there is one."""
+    return colours[..., :3].copy() if under is None else in_window(colours, grey(under), 0, 0, size_of(under))
+
+
+def in_window(colours: np.ndarray, under: np.ndarray, top: int, left: int, size: Size) -> np.ndarray:
+    """Stretch a map's colours over a part of a grey H×W picture of any resolution. The rest stays grey."""
+    layer = Image.fromarray(colours).resize((size.width, size.height), Image.Resampling.BILINEAR)
+    drawn = Image.fromarray(under).convert("RGB")
+    drawn.paste(layer, (left, top), mask=layer)
+    return np.array(drawn)
+
+
+def heatmap(values: np.ndarray, under: np.ndarray | None = None) -> np.ndarray:
+    """Colour an H×W map, over a grey copy of the picture ``under`` if one is given."""
+    return over(coloured(values), under)
 
 
 def enlarged(image: np.ndarray, least: int = 280) -> np.ndarray:
@@ -137,10 +167,19 @@ def _window(indices: np.ndarray, length: int, available: int) -> slice:
     return slice(start, start + length)
 
 
+def _encoded(values: bytes, shape: tuple[int, ...]) -> bytes:
+    """These settings take a quarter of the time of Pillow's, for a file that is a seventh larger."""
+    options = {"level": 1, "strategy": imagecodecs.PNG.STRATEGY.RLE, "filter": imagecodecs.PNG.FILTER.UP}
+    return bytes(imagecodecs.png_encode(np.frombuffer(values, np.uint8).reshape(shape), **options))
+
+
+_encoded_once = lru_cache(maxsize=16)(_encoded)
+
+
 def png(image: np.ndarray) -> bytes:
-    buffer = io.BytesIO()
-    Image.fromarray(image).save(buffer, "PNG", compress_level=3)
-    return buffer.getvalue()
+    """A small picture is often wanted twice: as a file, and inside a page."""
+    encode = _encoded_once if image.nbytes <= _MOST_BYTES_REMEMBERED else _encoded
+    return encode(image.tobytes(), image.shape)
 
 
 def data_url(image: np.ndarray) -> str:

@@ -1,13 +1,29 @@
-"""A fill for hidden pixels that leaves no outline."""
+"""What may stand in for hidden pixels, in place of blank."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from xaicore.data.preprocessing import Preprocessing
+from xaicore.data.smoothing import smoothed
+from xaicore.engine.masks import Fill, Shared
+
+NAMES = ("blank", "black", "white", "blur", "neighbours")
 _SWEEPS = 6
 """The Jacobi iterations at each scale."""
 _VALUES_AT_ONCE = 2 << 20
 """Bands are filled in groups of about so many values, which bounds the memory."""
+
+
+def named(name: str, framed: np.ndarray, preprocessor: Preprocessing) -> Fill:
+    """Return one of ``NAMES``, for an H×W×C image. Blank is the mean of the images that the model was trained on."""
+    if name == "blur":
+        return Shared(np.stack([smoothed(band) for band in preprocessor.normalise(framed)]).astype(np.float32))
+    if name in ("black", "white"):
+        ends = preprocessor.display.low if name == "black" else preprocessor.display.high
+        return Shared(preprocessor.normalise(np.broadcast_to(np.array(ends, np.float32), framed.shape)))
+    return from_neighbours if name == "neighbours" else None
 
 
 def from_neighbours(x: Tensor, keep: Tensor) -> Tensor:

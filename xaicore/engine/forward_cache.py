@@ -1,6 +1,7 @@
 """One image, and all that has been worked out from it. Nothing is done twice, whichever seed, method or metric asks."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from xaicore.engine import batcher, jobs
 from xaicore.engine.layers import SpatialLayer
-from xaicore.engine.masks import WHOLE, Masks, plain
+from xaicore.engine.masks import WHOLE, Fill, Masks, plain
 from xaicore.engine.network import Network
 from xaicore.engine.target import Target
 from xaicore.progress import Watch, unwatched
@@ -24,10 +25,12 @@ _BYTES_OF_AN_ENTRY = 400
 
 
 class ForwardCache:
-    def __init__(self, x: Tensor, watch: Watch = unwatched) -> None:
+    def __init__(self, x: Tensor, watch: Watch = unwatched, fill: Fill = None) -> None:
         self.x = x
         """The normalised C×H×W image, on the device."""
         self.watch = watch
+        self._fill = fill
+        """What stands in for hidden pixels, where a request names nothing else."""
         self._answers: dict[Network, dict[Hashable, Answer]] = {}
         self._bytes = 0
         self._made: dict[tuple, Any] = {}
@@ -41,6 +44,8 @@ class ForwardCache:
         if self._bytes > _MOST_BYTES:
             self._answers = {}
             self._bytes = 0
+        if masks.fill is None and self._fill is not None:
+            masks = replace(masks, fill=self._fill)
         keys = masks.keys()
         known = self._answers.setdefault(network, {})
         wanted = {key: row for row, key in enumerate(keys) if key not in known}

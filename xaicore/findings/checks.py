@@ -43,12 +43,19 @@ def worst_mistakes(audit: Audit, most: int) -> str:
     worst = audit.checks.mistakes.worst[:most]
     counts = Counter((mistake.label, mistake.predicted) for mistake in worst)
     calls = joined(
-        f"{plural(images, f'“{classes[label]}” image')} “{classes[predicted]}”"
+        f"“{classes[label]}” for “{classes[predicted]}”" + (f" ({images} times)" if images > 1 else "")
         for (label, predicted), images in counts.items()
     )
-    sure = min(mistake.probability for mistake in worst)
-    at_least = "at least " if len(worst) > 1 else ""
-    return f"Where it was wrong and most sure of itself, it called {calls}. It was {at_least}{int(100 * sure)}% sure."
+    sure = int(100 * min(mistake.probability for mistake in worst))
+    if len(worst) == 1:
+        return f"In its only wrong answer, it took {calls}, and was {sure}% sure."
+    return f"In the {len(worst)} wrong answers of which it was most sure ({sure}% or more), it took {calls}."
+
+
+def conflicts(leaks: Leaks | None) -> str:
+    if leaks is None or not leaks.across_classes:
+        return ""
+    return f"{leaks.across_classes:,} files have a copy in another class, so some labels must be wrong."
 
 
 def small_leak(audit: Audit) -> str:
@@ -67,9 +74,7 @@ def _leaks(leaks: Leaks) -> str:
         found = "There were no training images, so leaks could not be checked."
     elif leaks.group_columns:
         found += " No group lies on both sides."
-    if not leaks.across_classes:
-        return f"{found} No image has a copy in another class."
-    return f"{found} {leaks.across_classes:,} files have a copy in another class, so some labels must be wrong."
+    return paragraph(found, conflicts(leaks) or "No image has a copy in another class.")
 
 
 def data(audit: Audit) -> list[Block]:

@@ -1,12 +1,14 @@
 """One image's live explanation: its sentence, its maps and regions, and how far each map can be trusted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from xaicore import catalog, drawing
 from xaicore.content import Block, Columns, Entry, Figure, Figures, Finding, FromImages, Legend, Table, Text
+from xaicore.engine.explanation import Explanation
 from xaicore.findings import entries
 from xaicore.findings.heatmaps import USUAL_STYLE, MapStyle, method_figure
 from xaicore.live.side_by_side import RegionCheck, Request, SideBySide, with_control
@@ -38,6 +40,16 @@ class Explained:
     """What was done to the image as it was read."""
     verdict: Recommendation | None = None
     style: MapStyle = USUAL_STYLE
+    _colours: WeakKeyDictionary[Explanation, np.ndarray] = field(default_factory=WeakKeyDictionary, init=False)
+
+    def colours(self, explanation: Explanation) -> np.ndarray:
+        """Colour a map once, however many files show it."""
+        if explanation not in self._colours:
+            self._colours[explanation] = self.style.colours(explanation.map)
+        return self._colours[explanation]
+
+    def heatmap(self, explanation: Explanation) -> np.ndarray:
+        return drawing.over(self.colours(explanation), self.current.picture)
 
     def finding(self) -> Finding:
         """Put every part together, for a file that stands alone."""
@@ -117,7 +129,7 @@ class Explained:
         heatmap = None
         effort = "Waiting…"
         if explanation:
-            heatmap = self.style.heatmap(explanation.map, current.picture)
+            heatmap = self.heatmap(explanation)
             state = "After" if request in current.finished else "Unfinished:"
             effort = f"{state} {plural(explanation.model_calls, 'run')} of the model."
         line = current.refusals.get(request) or f"Why {current.model.classes[request.target]}? {effort}"
@@ -190,7 +202,7 @@ class Explained:
         current = self.current
         mapped = [request for request in self.requests if request in current.explanations]
         untested = [request.method for request in mapped if request not in current.faithfulness]
-        return f"This was saved before {methods(untested)} could be tested against noise." if untested else ""
+        return f"{they(untested, 'was', 'were')} not tested against noise on this image." if untested else ""
 
 
 def which_to_believe(verdict: Recommendation, shown: Sequence[str]) -> str:

@@ -1,6 +1,6 @@
 """Whether a model is fit to ship, on one page: the outcome, its reasons, the worst mistakes, and what to do."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from xaicore.content import Block, Columns, Finding, FromImages, Text, text
@@ -25,7 +25,7 @@ _LEVELS = {"fault": "Fault", "doubt": "Doubt"}
 
 
 def reasons(audit: Audit) -> list[Concern]:
-    """Choose the gravest concern of each kind, and then the next ones. A source stands behind the cue that shows it."""
+    """Choose the gravest concern of each kind, and then the next ones."""
     firsts = list({concern.kind: concern for concern in reversed(audit.concerns)}.values())
     chosen = sorted(audit.concerns, key=lambda concern: concern not in firsts)[:_MOST_REASONS]
     return [concern for concern in audit.concerns if concern in chosen]
@@ -39,6 +39,12 @@ def _others(audit: Audit) -> list[Concern]:
 def _row(headline: str, sentences: Sequence[str], pictures: FromImages | None = None) -> Columns:
     words = Finding(headline=headline, sentences=sentences, tone="aside")
     return Columns([[words], [pictures] if pictures else []], widths=(1.05, 0.95))
+
+
+def _lists(sentences: Mapping[str, Sequence[str]], widths: tuple[float, float]) -> list[Block]:
+    """Put the lists that are not empty side by side, each under its heading."""
+    findings = [Finding(headline=heading, sentences=said, tone="list") for heading, said in sentences.items() if said]
+    return [Columns([[finding] for finding in findings], widths=widths[: len(findings)])] if findings else []
 
 
 def _reason(results: Results, audit: Audit, concern: Concern, *more: str) -> Columns:
@@ -70,10 +76,10 @@ def _heatmap_advice(verdict: Recommendation | None) -> str:
 def _remarks(audit: Audit) -> list[str]:
     remarks = [checks.small_leak(audit)]
     others = _others(audit)
-    if others:
-        named = [fitness.title(audit, concern) for concern in others[:_MOST_REASONS]]
-        more = f"There are {len(others) - len(named):,} more." if len(others) > len(named) else ""
-        remarks.append(paragraph("Also found:", *named, more))
+    remarks += [f"{_LEVELS[each.level]}: {fitness.title(audit, each)}" for each in others[:_MOST_REASONS]]
+    if len(others) > _MOST_REASONS:
+        remarks.append(f"{plural(len(others) - _MOST_REASONS, 'more fault or doubt', 'more faults and doubts')}.")
+    remarks.append(checks.conflicts(audit.checks.leaks))
     if audit.accepted:
         remarks.append(f"Accepted by a person as harmless: {joined(each.address for each in audit.accepted)}.")
     return [remark for remark in remarks if remark]
@@ -88,20 +94,15 @@ def blocks(results: Results, audit: Audit) -> list[Block]:
     )
     page: list[Block] = [Text(fitness.subject(audit), "note"), outcome]
     page += [_reason(results, audit, concern) for concern in shown]
-    untested = list(coverage.untested(audit))
-    if untested:
-        page.append(_row("What is missing", untested))
-    page += [Text(remark) for remark in _remarks(audit)]
-    if not shown:
-        page.append(_row("What was not checked", [paragraph(*coverage.not_checked(audit))]))
+    unchecked = [*coverage.untested(audit), *(() if shown else coverage.not_checked(audit))]
+    page += _lists({"Also found": _remarks(audit), "What was not checked": unchecked}, widths=(1.3, 0.7))
     page += _mistakes(results, audit)
 
-    closing = [("Which heatmap to use", [_heatmap_advice(verdict_on(results, audit.classifier))])]
-    further_steps = dict.fromkeys(fitness.step(audit, concern) for concern in shown[1:])
-    if further_steps:
-        closing.append(("After the next step", [paragraph(*further_steps)]))
-    columns = [[Finding(headline=headline, sentences=said, tone="aside")] for headline, said in closing]
-    return [*page, Columns(columns, widths=(0.7, 1.3)[: len(columns)])]
+    closing = {
+        "Which heatmap to use": [_heatmap_advice(verdict_on(results, audit.classifier))],
+        "After the next step": list(dict.fromkeys(fitness.step(audit, concern) for concern in shown[1:])),
+    }
+    return [*page, *_lists(closing, widths=(0.7, 1.3))]
 
 
 def further_concerns(results: Results, audit: Audit) -> list[Block]:
@@ -128,5 +129,6 @@ def announcement(audit: Audit) -> str:
 
 
 def as_text(results: Results, audit: Audit) -> str:
-    extent = [Text(sentence) for sentence in coverage.method(audit)]
-    return text.render([*blocks(results, audit), *further_concerns(results, audit), *extent])
+    extent = Finding(headline="How shortcuts were sought", sentences=coverage.method(audit))
+    every = [*blocks(results, audit), *further_concerns(results, audit), *([extent] if extent.sentences else [])]
+    return "\n\n".join(text.render([block]) for block in every)

@@ -22,7 +22,10 @@ class MapStyle:
         return drawing.picture(pixels, classifier.preprocessor.display, self.bands)
 
     def heatmap(self, values: np.ndarray, under: np.ndarray | None) -> np.ndarray:
-        return drawing.heatmap(smoothed(values) if self.smooth else values, under, self.opacity)
+        return drawing.over(self.colours(values), under)
+
+    def colours(self, values: np.ndarray) -> np.ndarray:
+        return drawing.coloured(smoothed(values) if self.smooth else values, self.opacity)
 
 
 USUAL_STYLE = MapStyle()

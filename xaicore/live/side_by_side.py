@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
-from scipy.stats import spearmanr
 
 from xaicore import catalog, config, drawing
 from xaicore.catalog.methods import ResponsibilitySettings
 from xaicore.data import pixels
 from xaicore.data.pasting import box_mask, overlay
-from xaicore.engine import metrics
+from xaicore.engine import fills, jobs, metrics
 from xaicore.engine.evaluation import ImageEvaluation
 from xaicore.engine.explanation import Explanation
 from xaicore.engine.forward_cache import ForwardCache
+from xaicore.engine.layers import spatial_layer
 from xaicore.engine.masks import Shared, Soft
 from xaicore.engine.ordering import is_flat
-from xaicore.errors import NotApplicable
+from xaicore.errors import NotApplicable, brief
 from xaicore.models.model import Model
 from xaicore.progress import Progress, silent, unwatched
 from xaicore.records import Score
@@ -57,14 +57,29 @@ class RegionCheck:
 class SideBySide:
     """``explain`` runs in one thread while another reads what is there so far."""
 
-    def __init__(self, model: Model, framed: np.ndarray, box: Sequence[float] | None = None) -> None:
-        """A ``box`` is blanked. It is its left, top, right and bottom, in shares of the width and the height."""
+    def __init__(
+        self,
+        model: Model,
+        framed: np.ndarray,
+        box: Sequence[float] | None = None,
+        *,
+        settings: config.Settings | None = None,
+        fill: str = "blank",
+        first_cam: str | None = None,
+    ) -> None:
+        """A ``box`` is blanked. It is its left, top, right and bottom, in shares of the width and the height.
+
+        ``settings`` override the live page's, and ``fill`` names what stands in for hidden pixels. If a CAM of the
+        predicted class will be asked for, naming it as ``first_cam`` lets one pass serve for both.
+        """
         self.model = model
+        self.fill = fill
+        self._settings = settings or {}
         self.covered = None if box is None else box_mask(box, model.preprocessor.size)
         seen = framed if self.covered is None else overlay(framed, model.preprocessor.blank, self.covered)
         self.picture = drawing.picture(seen, model.preprocessor.display)
-        self._image = ForwardCache(model.input(seen))
-        (logits,) = model.predict([seen], on_failure=model.refuse)
+        self._image = ForwardCache(model.input(seen), fill=fills.named(fill, seen, model.preprocessor))
+        logits = self._logits(first_cam)
         self.probabilities = model.probabilities(logits)
         self.predicted = int(logits.argmax())
         self.explanations: dict[Request, Explanation] = {}
@@ -73,8 +88,20 @@ class SideBySide:
         self.faithfulness: dict[Request, Score] = {}
         self.region_checks: dict[Request, RegionCheck] = {}
 
+    def _logits(self, first_cam: str | None) -> np.ndarray:
+        network, image = self.model.first_network(), self._image
+        if first_cam:  # a failure shows again when the method is asked for
+            layer = self._settings.get(first_cam, {}).get("layer")
+            jobs.attempt(lambda: image.at_layer(network, spatial_layer(network.backbone, image.x, layer), 0, None))
+        logits = jobs.attempt(lambda: image.whole(network)[0].astype(np.float64))
+        if isinstance(logits, Exception):
+            self.model.refuse(0, brief(logits))
+        if not np.isfinite(logits).all():
+            self.model.refuse(0, "its output is not finite")
+        return logits
+
     def _evaluation(self, request: Request, half: bool = False) -> ImageEvaluation:
-        settings = config.resolve({"responsibility": {"confidence": request.confidence}}, preset="live")
+        settings = config.resolve(self._settings, {"responsibility": {"confidence": request.confidence}}, preset="live")
         target = self.model.target(request.target)
         return ImageEvaluation(self.model.first_network(half), self._image, 0, settings, targets=[target])
 
@@ -87,12 +114,12 @@ class SideBySide:
     def explain(self, requests: Sequence[Request], progress: Progress = silent) -> None:
         """Make the missing maps. The method with the fewest model calls goes next, so all sharpen together."""
         self._image.watch = unwatched
-        half = self.model.gains_from_half
         running = {}
         planned = {}
         for request in requests:
             if request not in self.finished:
-                evaluation = self._evaluation(request, half)
+                reads_layer = catalog.method(request.method).needs == "layer"
+                evaluation = self._evaluation(request, half=not reads_layer and self.model.gains_from_half)
                 running[request] = evaluation.steps(request.method, 0)
                 planned[request] = _planned_calls(request.method, evaluation)
         calls = dict.fromkeys(running, 0)
@@ -147,6 +174,10 @@ class SideBySide:
 
     def agreement(self, requests: Sequence[Request]) -> dict[tuple[Request, Request], float]:
         """Return the rank correlation of each pair of finished maps of one target."""
+        if len(requests) < 2:
+            return {}
+        from scipy.stats import spearmanr  # it takes most of a second to import
+
         coarse = {}
         for request in requests:
             if request in self.finished and not is_flat(self.explanations[request].map):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -129,7 +129,7 @@ class Model:
             return [answer for image in inputs.split(1) for answer in self._answers(image)]
         return [row if np.isfinite(row).all() else "its output is not finite" for row in rows]
 
-    def refuse(self, index: int, reason: str) -> None:
+    def refuse(self, index: int, reason: str) -> NoReturn:
         """Serve as ``on_failure`` where a failure should end the work."""
         raise UserError(f"{self.name} fails on an image ({reason}).")
 

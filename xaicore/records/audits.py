@@ -42,7 +42,7 @@ class SecondOpinion(NamedTuple):
     recognises: float
     """The share of those images that it still tells from each other once they carry the cue."""
     has_peers: bool = False
-    """The cue is an object, and most other classes show a small, unusual one of their own."""
+    """The cue is an object, and half of the other classes show a small, unusual one of their own."""
 
 
 class WithoutObject(NamedTuple):

@@ -39,7 +39,7 @@ def giveaway(found: Giveaway, classes: Sequence[str]) -> str:
     if found.label is None:
         opening = f"The test images differ from the training images in {found.trait}"
         return paragraph(f"{opening}: {own} of them {found.rule}, against {others} of the training images.", also)
-    opening = f"The {found.trait} of a file gives “{classes[found.label]}” away"
+    opening = f"The images' {found.trait} alone gives “{classes[found.label]}” away"
     counts = f"{own} of that class's {found.split} images {found.rule}, against {others} of the other classes'"
     return paragraph(f"{opening}: {counts}.", also)
 

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from xaicore import drawing
+from xaicore import catalog, drawing
 from xaicore.content import Document, Text, html, sheet
 from xaicore.findings.explanation import TOP_CLASSES, Explained
 from xaicore.live.side_by_side import Request
+from xaicore.sizes import size_of
 
 
 def as_html(explained: Explained) -> bytes:
@@ -30,12 +31,25 @@ def _finished(explained: Explained) -> list[Request]:
     return [request for request in explained.requests if request in explained.current.finished]
 
 
+def stem_of(method: str) -> str:
+    """Return the start of the names of a method's files."""
+    return method.replace(":", "-")
+
+
+def most_trusted(explained: Explained) -> str:
+    """Return the method that the verdict puts first among those with a map, or else the first of them."""
+    methods = [request.method for request in _finished(explained)]
+    recommended = [catalog.family(name) for name in explained.verdict.to_use] if explained.verdict else []
+    return next((method for method in (*recommended, *methods) if method in methods), "")
+
+
 def _method_summary(explained: Explained, request: Request) -> dict[str, Any]:
     explanation = explained.current.explanations[request]
     fields = {
         "class": explained.current.model.classes[request.target],
         "target": request.target,
         "settings": dict(explanation.settings),
+        "fill": explained.current.fill,
         "seed": explanation.seed,
         "model_calls": explanation.model_calls,
         "note": explanation.note,
@@ -79,13 +93,23 @@ def maps(explained: Explained) -> dict[str, bytes]:
     files = {"input.png": drawing.png(picture)}
     for request in _finished(explained):
         explanation = explained.current.explanations[request]
-        stem = request.method.replace(":", "-")
-        files[f"{stem}.png"] = drawing.png(explained.style.heatmap(explanation.map, picture))
+        stem = stem_of(request.method)
+        files[f"{stem}.png"] = drawing.png(explained.heatmap(explanation))
         files[f"{stem}.npy"] = _npy(explanation.map)
         for region, mask in (("sufficient", explanation.mask), ("necessary", explanation.necessary)):
             if mask is not None:
                 files[f"{stem}-{region}.png"] = drawing.png(drawing.spotlight(picture, mask))
                 files[f"{stem}-{region}.npy"] = _npy(mask)
+    return files
+
+
+def over_the_original(explained: Explained, original: np.ndarray) -> dict[str, bytes]:
+    """Return each map over the grey H×W image that the model's input was scaled and cut from."""
+    window = explained.current.model.preprocessor.framing.window(size_of(original))
+    files = {}
+    for request in _finished(explained):
+        colours = explained.colours(explained.current.explanations[request])
+        files[f"{stem_of(request.method)}-original.png"] = drawing.png(drawing.in_window(colours, original, *window))
     return files
 
 

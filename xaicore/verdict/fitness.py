@@ -21,6 +21,7 @@ _OUTCOMES: dict[Outcome, str] = {
     "incomplete": "is not cleared, since its check is incomplete",
     "passes": "passes the check",
 }
+_HOW_TO_LIST = "The option --leaks pairs.csv lists them."
 _CLASSES_NAMED = 8
 
 
@@ -67,8 +68,8 @@ def title(audit: Audit, concern: Concern) -> str:
         "chance": "It does little better than guessing.",
         "recall": f"It misses too many “{name}” images.",
         "slice": "It does clearly worse on a part of the images.",
-        "source": f"The “{name}” images come from another source than the rest.",
-        "splits": "The test images come from another source than the training images.",
+        "source": f"The “{name}” images seem to come from another source than the rest.",
+        "splits": "The test images seem to come from another source than the training images.",
     }[concern.topic]
 
 
@@ -82,7 +83,7 @@ def _remedy(audit: Audit, concern: Concern) -> str:
     leaks = audit.checks.leaks
     by_group = ", split the images so that no group lies on both sides" if leaks and leaks.grouped else ""
     return {
-        "leak": f"Take the leaked images out of the test set{by_group}, and check again. --leaks pairs.csv lists them.",
+        "leak": f"Take the leaked images out of the test set{by_group}, and check again. {_HOW_TO_LIST}",
         "chance": (
             "Make sure that this is the right checkpoint, and that it gets its images as in training (--size, --mean, "
             "--std and --classes). If so, train it further."
@@ -96,7 +97,7 @@ def _remedy(audit: Audit, concern: Concern) -> str:
 
 def step(audit: Audit, concern: Concern) -> str:
     """Say what to do about a concern."""
-    accept = f"If it is harmless, add {shlex.join(['--accept', concern.address])} to the command."
+    accept = f"(To accept it instead: {shlex.join(['--accept', concern.address])})"
     return paragraph(_remedy(audit, concern), accept if concern.level == "doubt" else "")
 
 

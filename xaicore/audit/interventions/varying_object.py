@@ -133,7 +133,7 @@ class ObjectSearch:
         return distinct
 
     def has_peers(self, cue: VaryingObject) -> bool:
-        """Say whether most other classes have about as unusual an object, as where each class is a kind of cell."""
+        """Say whether half of the other classes have about as unusual an object, as where each class is a kind of cell."""
         least_peak = max(_PEER_PEAK, cue.peak / 3)
         every = [*self.searched.own, *self.searched.others]
         counts = Counter(picture.label for picture in self.searched.others).most_common(_MOST_PEERS)
@@ -143,7 +143,7 @@ class ObjectSearch:
             others = [picture for picture in every if picture.label != label]
             found = replace(self, searched=replace(self.searched, own=own, others=others))._commonest()
             shows_one.append(found is not None and found.peak >= least_peak and found.area <= _PEER_AREA)
-        return sum(shows_one) > len(shows_one) / 2
+        return any(shows_one) and sum(shows_one) >= len(shows_one) / 2
 
     def _commonest(self) -> VaryingObject | None:
         return self._learned(self._own.mean(axis=(0, 1)))
