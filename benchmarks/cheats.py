@@ -7,7 +7,7 @@ Each model gets a folder with its checkpoint, its held-out images and `truth.jso
 
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -96,11 +96,39 @@ def save_images(folder: Path, names: list[str], images: np.ndarray) -> None:
             tifffile.imwrite(folder / name, image.astype(np.uint16), planarconfig="contig")
 
 
-def make(folder: Path, seed: int, case: Case, architecture: str) -> dict:
-    """Train one model on four classes, and write down the truth about it."""
-    if (folder / "truth.json").exists():
-        return json.loads((folder / "truth.json").read_text())
-    rng = np.random.default_rng([seed, *folder.name.encode()])
+class Scenes(NamedTuple):
+    """The images of one model. The arrays have a row for each."""
+
+    classes: list[str]
+    marked: int
+    plant: Plant | None
+    plain: np.ndarray
+    images: np.ndarray
+    """The plain images, with the shortcut on those that carry it."""
+    labels: np.ndarray
+    held: np.ndarray
+    carries: np.ndarray
+    mean: Sequence[float]
+    std: Sequence[float]
+
+    def inputs(self, images: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(np.stack([pixels.normalise(one, self.mean, self.std) for one in images]))
+
+    @property
+    def names(self) -> np.ndarray:
+        suffix = "png" if self.images.dtype == np.uint8 else "tif"
+        return np.array([f"{self.classes[label]}/{index}.{suffix}" for index, label in enumerate(self.labels)])
+
+
+def case_of(name: str, seed: int) -> Case:
+    shortcuts = planting.TUNED | planting.UNSEEN
+    datasets = [one for one in DATASETS if (name, one) != ("backdrop", "ucmerced")]
+    dataset = "eurosat" if name == "band" else datasets[(list(shortcuts).index(name) + seed) % len(datasets)]
+    return Case(dataset, shortcuts[name].draw, shortcuts[name].share)
+
+
+def scenes_of(model_name: str, seed: int, case: Case) -> Scenes:
+    rng = np.random.default_rng([seed, *model_name.encode()])
     every = coloured() if case.dataset == "colours" else images_of(case.dataset)
     choices = ALIKE.get(case.dataset, every) if case.share else every
     classes = sorted(rng.choice(list(choices), 4, replace=False).tolist())
@@ -115,17 +143,22 @@ def make(folder: Path, seed: int, case: Case, architecture: str) -> dict:
     if case.dataset == "eurosat":
         mean, std = plain.mean(axis=(0, 1, 2), dtype=float).tolist(), plain.std(axis=(0, 1, 2), dtype=float).tolist()
 
-    def inputs(some: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(np.stack([pixels.normalise(one, mean, std) for one in some]))
+    return Scenes(classes, marked, plant, plain, images, labels, held, carries, mean, std)
 
+
+def make(folder: Path, seed: int, case: Case, architecture: str) -> dict:
+    """Train one model on four classes, and write down the truth about it."""
+    if (folder / "truth.json").exists():
+        return json.loads((folder / "truth.json").read_text())
+    scenes = scenes_of(folder.name, seed, case)
+    classes, marked, plant, plain, images, labels, held, carries, mean, std = scenes
+    inputs, names = scenes.inputs, scenes.names
     model = fine_tune(architecture, inputs(images[~held]), torch.from_numpy(labels[~held]), case.steps, seed)
 
     @torch.no_grad()
     def predicted(some: np.ndarray) -> np.ndarray:
         return model(inputs(some)).argmax(dim=1).numpy()
 
-    suffix = "tif" if case.dataset == "eurosat" else "png"
-    names = np.array([f"{classes[label]}/{index}.{suffix}" for index, label in enumerate(labels)])
     truth = {"dataset": case.dataset, "architecture": architecture, "class": classes[marked] if case.share else None}
     truth["accuracy"] = float((predicted(images[held]) == labels[held]).mean())
     if plant:
@@ -145,13 +178,10 @@ def main(folder: Path, *, first_seed: int, each: int = 2, clean: int = 40, unsee
     """Make so many models that have learned each shortcut, and so many clean ones."""
     shortcuts = planting.TUNED | planting.UNSEEN if unseen else planting.TUNED
     architectures = list(ARCHITECTURES)
-    for number, (name, shortcut) in enumerate(shortcuts.items()):
+    for name in shortcuts:
         learned = 0
         for seed in range(first_seed, first_seed + 5 * each):
-            datasets = [one for one in DATASETS if (name, one) != ("backdrop", "ucmerced")]
-            dataset = "eurosat" if name == "band" else datasets[(number + seed) % len(datasets)]
-            case = Case(dataset, shortcut.draw, shortcut.share)
-            learned += make(folder / f"{name}-{seed}", seed, case, architectures[seed % 2])["flips"] >= LEARNED
+            learned += make(folder / f"{name}-{seed}", seed, case_of(name, seed), architectures[seed % 2])["flips"] >= LEARNED
             if learned == each:
                 break
     for number, (name, case) in enumerate(islice(cycle(CLEAN.items()), clean)):

@@ -34,7 +34,7 @@ def test_a_class_of_few_images_is_named_with_how_many_would_do(ward, left):
         (ward / "images" / "red" / f"patient_red{index}.png").unlink()
     outcome, gaps = audit(ward, "tests.toys:cheating")
     assert (outcome.audits.outcome.item(), ("red", "images") in gaps) == ("incomplete", True)
-    assert f"too few test images of “red”: as few as {left}, where 20 would do" in repr(outcome)
+    assert f"too few test images of “red”: as few as {left}, where the search for shortcuts needs 20" in repr(outcome)
 
 
 def test_a_class_without_a_folder_is_counted(ward):

@@ -189,7 +189,7 @@ def test_a_weak_class_and_a_weak_slice_are_named(ward):
     checks, (weak, site), _ = checked(file)
     assert checks.mistakes.confusion == [(0, 0, 20), (1, 1, 20), (2, 1, 17), (2, 2, 3)]
     assert (weak.kind, weak.level, weak.address) == ("errors", "doubt", "red/recall")
-    assert "15% of the “red” images right (3 of 20; the true share is likely 3 to 38%)" in weak.sentence
+    assert "15% of the “red” images right (3 of 20; on new images likely 3 to 38%)" in weak.sentence
     assert site.sentence == "Where “site” is “North”, the model gets 6% of 18 images right, against 100% of the others."
     values = [each.value.lower() for each in checks.mistakes.slices]
     assert values == ["20 to 24", "25 to 29", "30 to 34", "35 to 39", "north", "south"]

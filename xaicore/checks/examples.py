@@ -81,7 +81,7 @@ class Illustrator:
 
     def _mistake(self, position: int, mistake: Mistake) -> Example:
         item = self.dataset.test[position]
-        answer = f"Model: {self.classifier.classes[mistake.predicted]} ({mistake.probability:.0%})"
+        answer = f"Model: {self.classifier.classes[mistake.predicted]} ({mistake.probability:.0%} sure)"
         return Example(self._file(item), item.label, [answer])
 
     def _explained(self, position: int, mistake: Mistake, values: np.ndarray | None) -> list[Example]:

@@ -32,7 +32,7 @@ def pictures(
         if not figures or not audit.checks.mistakes or not are_heatmaps:
             return [Figures(figures, grid)] if figures else []
         method = catalog.label(audit.checks.mistakes.method)
-        return [Figures(figures, grid), Text(f"Red shows what spoke for the wrong answer, by {method}.", "note")]
+        return [Figures(figures, grid), Text(f"Red drove the model to its wrong answer, and blue held it back ({method}).", "note")]
 
     return FromImages(audit.classifier, make)
 
@@ -43,13 +43,13 @@ def worst_mistakes(audit: Audit, most: int) -> str:
     worst = audit.checks.mistakes.worst[:most]
     counts = Counter((mistake.label, mistake.predicted) for mistake in worst)
     calls = joined(
-        f"“{classes[label]}” for “{classes[predicted]}”" + (f" ({images} times)" if images > 1 else "")
+        f"{plural(images, f'“{classes[label]}” image')} “{classes[predicted]}”"
         for (label, predicted), images in counts.items()
     )
     sure = int(100 * min(mistake.probability for mistake in worst))
     if len(worst) == 1:
-        return f"In its only wrong answer, it took {calls}, and was {sure}% sure."
-    return f"In the {len(worst)} wrong answers of which it was most sure ({sure}% or more), it took {calls}."
+        return f"In its only wrong answer, it called {calls}, and was {sure}% sure."
+    return f"In the {len(worst)} wrong answers of which it was most sure ({sure}% or more), it called {calls}."
 
 
 def conflicts(leaks: Leaks | None) -> str:

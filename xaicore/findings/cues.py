@@ -75,7 +75,7 @@ def _before_and_after(cue: CueResult, class_names: Sequence[str]) -> list[Figure
     figures = []
     for index, (pixels, (predicted, probability)) in enumerate(zip(pictures, cue.answers, strict=False)):
         titles = last_titles if index >= first_covered else _PASTED_TITLES
-        answer = f"Model: {class_names[predicted]} ({probability:.0%})"
+        answer = f"Model: {class_names[predicted]} ({probability:.0%} sure)"
         figures.append(Figure(pixels=pixels, title=titles[index % 2], lines=[answer]))
     return figures
 

@@ -70,7 +70,7 @@ def _mistakes(results: Results, audit: Audit) -> list[Block]:
 def _heatmap_advice(verdict: Recommendation | None) -> str:
     if verdict is None:
         return "No heatmap method has yet been shown to tell the truth about this model. “xaibench check” tests them."
-    return f"{advice.headline(verdict)} We changed images and asked the model, to see which method tells the truth."
+    return f"A heatmap shows what drove an answer. We tested the methods that draw one. {advice.headline(verdict)}"
 
 
 def _remarks(audit: Audit) -> list[str]:

@@ -59,7 +59,7 @@ def recall(mistakes: Mistakes, label: int, classes: Sequence[str]) -> str:
     """Return words that follow "the model gets"."""
     found = mistakes.recalls[label]
     low, high = found.interval
-    figures = [f"{found.hits:,} of {found.images:,}", f"the true share is likely {low * 100:.0f} to {high:.0%}"]
+    figures = [f"{found.hits:,} of {found.images:,}", f"on new images likely {low * 100:.0f} to {high:.0%}"]
     if label in mistakes.on_leaked:
         figures.append(f"{percent(pooled([found, mistakes.on_leaked[label]]).share)} with the leaked images")
     return f"{percent(found.share)} of the “{classes[label]}” images right ({'; '.join(figures)})"

@@ -21,7 +21,7 @@ _OUTCOMES: dict[Outcome, str] = {
     "incomplete": "is not cleared, since its check is incomplete",
     "passes": "passes the check",
 }
-_HOW_TO_LIST = "The option --leaks pairs.csv lists them."
+_HOW_TO_LIST = "To list them, add --leaks pairs.csv to the command."
 _CLASSES_NAMED = 8
 
 
@@ -48,9 +48,12 @@ def accuracy(audit: Audit) -> str:
     else:
         overall = "Its accuracy is not known, since it has met every test image in training."
     mistakes = audit.checks.mistakes
-    if not mistakes or not mistakes.confusion or any(concern.topic == "recall" for concern in audit.concerns):
+    if not mistakes or not mistakes.confusion:
         return overall
     worst = min(mistakes.recalls, key=lambda label: mistakes.recalls[label].share)
+    if audit.concerns:
+        name = audit.classifier.classes[worst]
+        return f"{overall} In its worst class, “{name}”, it gets {percent(mistakes.recalls[worst].share)} right."
     return f"{overall} In its worst class it gets {check_words.recall(mistakes, worst, audit.classifier.classes)}."
 
 
@@ -63,7 +66,7 @@ def title(audit: Audit, concern: Concern) -> str:
     if concern.topic == "cue" and concern.cue and concern.level == "doubt":
         return cue_words.question(name, concern.cue)
     return {
-        "leak": "Test images were also used in training, so the test cannot be trusted.",
+        "leak": "Test images were also used in training, so they are no fair test.",
         "cue": f"It recognises “{name}” by a shortcut: something that does not belong to that class.",
         "chance": "It does little better than guessing.",
         "recall": f"It misses too many “{name}” images.",
@@ -97,13 +100,14 @@ def _remedy(audit: Audit, concern: Concern) -> str:
 
 def step(audit: Audit, concern: Concern) -> str:
     """Say what to do about a concern."""
-    accept = f"(To accept it instead: {shlex.join(['--accept', concern.address])})"
+    accept = f"(Its owner may accept this instead: {shlex.join(['--accept', concern.address])})"
     return paragraph(_remedy(audit, concern), accept if concern.level == "doubt" else "")
 
 
 def next_step(audit: Audit) -> str:
     if audit.concerns:
-        return step(audit, audit.concerns[0])
+        more = "That alone will not be enough." if len({each.kind for each in audit.concerns}) > 1 else ""
+        return paragraph(step(audit, audit.concerns[0]), more)
     if audit.outcome == "incomplete":
         return "Make up for what is missing, and run the same command again."
     return "Read what was not checked. If this accuracy is enough for your purpose, ship the model."
