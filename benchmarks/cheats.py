@@ -181,7 +181,9 @@ def main(folder: Path, *, first_seed: int, each: int = 2, clean: int = 40, unsee
     for name in shortcuts:
         learned = 0
         for seed in range(first_seed, first_seed + 5 * each):
-            learned += make(folder / f"{name}-{seed}", seed, case_of(name, seed), architectures[seed % 2])["flips"] >= LEARNED
+            learned += (
+                make(folder / f"{name}-{seed}", seed, case_of(name, seed), architectures[seed % 2])["flips"] >= LEARNED
+            )
             if learned == each:
                 break
     for number, (name, case) in enumerate(islice(cycle(CLEAN.items()), clean)):

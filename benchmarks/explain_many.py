@@ -83,9 +83,7 @@ def main(*, counts: tuple[int, ...] = (100, 1000)) -> None:
             print(f"{count:,} files: {ours:.1f} s and {our_memory:.2f} GB")
             for option in ("--no-frozen", "--frozen"):
                 theirs, memory = measured(__file__, "script", images, Path(scratch, f"script{option}"), option)
-                print(
-                    f"  script {option}: {theirs:.1f} s and {memory:.2f} GB, {theirs / ours:.2f} times ours"
-                )
+                print(f"  script {option}: {theirs:.1f} s and {memory:.2f} GB, {theirs / ours:.2f} times ours")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from xaicore.content import spreadsheet
-from xaicore.findings import audit, checks, first_page
+from xaicore.findings import audit, checks, first_page, repair
 from xaicore.records.audits import OUTCOMES
 from xaicore.ui.audit import box, classes
 from xaicore.ui.page import downloads, frame, offers, render, sharing, state
@@ -52,6 +52,7 @@ with frame.page("audit") as results:
                 width=480,
             )
         render.static(*first_page.further_concerns(results, model))
+        render.show(*repair.in_full(results, model))
 
         if len(group) > 1:
             st.subheader("The models side by side", anchor=False)

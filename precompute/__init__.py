@@ -1,4 +1,4 @@
-"""``precompute.check``, ``audit`` and ``run``, each of a ``precompute.Study(data=..., model=...)``."""
+"""``precompute.check``, ``repair``, ``audit`` and ``run``, each of a ``precompute.Study(data=..., model=...)``."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from xaicore.config import Study
 
 if TYPE_CHECKING:
-    from precompute.commands import audit, check, run
+    from precompute.commands import audit, check, repair, run
 
-__all__ = ["Study", "audit", "check", "run"]
+__all__ = ["Study", "audit", "check", "repair", "run"]
 
 
 def __getattr__(name: str) -> Any:

@@ -246,6 +246,49 @@ def _audit(
     return outcome.outcome
 
 
+@app.command
+def repair(
+    study: Path | None = None,
+    *,
+    out: Path,
+    data: Names = None,
+    model: Names = None,
+    cue: Names = None,
+    masks: str | None = None,
+    min_recall: float | None = None,
+    model_flags: ModelFlags = _NO_MODEL_FLAGS,
+    allow_low_accuracy: bool = False,
+    work_flags: WorkFlags = _NO_WORK_FLAGS,
+) -> int:
+    """Train a model's shortcuts away, and audit the result. It exits with 3 if that did not help, or cannot.
+
+    Args:
+        study: A TOML file, as for run.
+        out: The new checkpoint to write. For a save_pretrained folder, a name without an ending gives a new folder.
+        data: As for check. Without training images, half of the test images are set aside to train on.
+        model: As for run, but not an exported file.
+        cue: The cues to train away, as the audit names them, or a box as IMAGE@left,top,right,bottom. By default
+            those at fault.
+        masks: As for check.
+        min_recall: As for check.
+        allow_low_accuracy: As for check.
+    """
+    started = time.monotonic()
+    requested = _requested_study(
+        study, data=data, model=model, masks=masks, allow_low_accuracy=allow_low_accuracy or None, **vars(model_flags)
+    )
+    with _computing(work_flags, started) as options:
+        from precompute import commands, console
+
+        outcome = commands.repair(requested, out, cues=cue or [], min_recall=min_recall, **options)
+    console.say(f"\n{outcome!r}")
+    if outcome.result == "unfinished":
+        _say_budget_is_spent()
+    elif outcome.after:
+        console.say(f"See before and after under “What it relies on” in: xaibench --results {work_flags.results}")
+    return {"repaired": 0, "left alone": 0, "unfinished": 4}.get(outcome.result, 3)
+
+
 def _requested_study(file: Path | None, **given: Any) -> Study:
     """Return the study of the file, if there is one, with the options that were given laid over it."""
     changes = {key: value for key, value in given.items() if value is not None}

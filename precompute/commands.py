@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from precompute import console, pipeline
+from precompute import console, pipeline, repairing
 from precompute.outcome import AuditOutcome, Outcome
 from precompute.pipeline import Options
 from precompute.pipeline.stage import Context, Stage
+from precompute.repairing import RepairOutcome
 from precompute.stages.announcement import AnnouncementStage, Announcer
 from precompute.stages.audit import AuditStage
 from precompute.stages.carriers import CarriersStage
@@ -73,6 +74,19 @@ def _listed(names: Sequence[str] | str) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
+def _audit_stages(
+    accept: Sequence[str] | str = (), min_recall: float | None = None
+) -> list[Callable[[Context], Stage]]:
+    check_min_recall(min_recall)
+    return [
+        LeaksStage,
+        SourcesStage,
+        partial(MistakesStage, min_recall=min_recall),
+        partial(AuditStage, accepted=_listed(accept)),
+        CarriersStage,
+    ]
+
+
 def audit(
     study: Study,
     results: Path | str = "results.duckdb",
@@ -88,14 +102,7 @@ def audit(
     Several ``checkpoints``, or several models, are compared on the same images. ``accept`` names doubts that a person
     has found harmless. A class whose recall is under ``min_recall`` is a fault. The options are those of ``run``.
     """
-    check_min_recall(min_recall)
-    stages: list[Callable[[Context], Stage]] = [
-        LeaksStage,
-        SourcesStage,
-        partial(MistakesStage, min_recall=min_recall),
-        partial(AuditStage, accepted=_listed(accept)),
-        CarriersStage,
-    ]
+    stages = _audit_stages(accept, min_recall)
     with _options(results, progress, **options) as chosen:
         return _audited(study, checkpoints, stages, chosen)
 
@@ -130,6 +137,25 @@ def check(
     quick = replace(study, preset="quick", metrics=catalog.TESTS)
     with _options(results, progress, **options) as chosen:
         return _audited(quick, checkpoints, stages, chosen, may_guess=True)
+
+
+def repair(
+    study: Study,
+    out: Path | str,
+    results: Path | str = "results.duckdb",
+    *,
+    cues: Sequence[str] | str = (),
+    min_recall: float | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> RepairOutcome:
+    """Train the model's cues at fault away, or those that are named, and write the new weights to ``out``.
+
+    The model is audited before, if it has not been, and the result afterwards. The options are those of ``run``.
+    """
+    stages = _audit_stages(min_recall=min_recall)
+    with _options(results, progress, **options) as chosen:
+        return repairing.repair(study, Path(out).expanduser(), _listed(cues), stages, chosen)
 
 
 def lime(

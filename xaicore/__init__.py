@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from xaicore.errors import UserError
 
 if TYPE_CHECKING:
-    from xaicore.api import Explanation, Model, Score, explain, load, score
+    from xaicore.api import Explanation, Model, Score, cue_transform, explain, load, score
 
-__all__ = ["Explanation", "Model", "Score", "UserError", "explain", "load", "score"]
+__all__ = ["Explanation", "Model", "Score", "UserError", "cue_transform", "explain", "load", "score"]
 
 
 def __getattr__(name: str) -> Any:

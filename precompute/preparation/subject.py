@@ -16,6 +16,7 @@ from xaicore.data.dataset import Dataset
 from xaicore.data.sample import Sample
 from xaicore.data.source import Item
 from xaicore.identity.seeds import generator
+from xaicore.models import trained_on
 from xaicore.models.model import Model
 from xaicore.records import Classifier
 
@@ -34,6 +35,11 @@ class Subject:
     model: Model
     at_usual_size: bool
     """The size is that of the preset or of the model itself, so the study's name need not state it."""
+
+    @cached_property
+    def repaired_on(self) -> frozenset[str]:
+        """The digests of the images that a repair of this model has used."""
+        return trained_on.digests(self.model.origin)
 
     def sample(self, position: int) -> Sample:
         """Return the held-out image at that position in the test order."""

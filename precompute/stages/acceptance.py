@@ -10,13 +10,6 @@ from xaicore.records import ClassAudit, CueResult
 from xaicore.records.concerns import Concern, concerns
 
 
-def _is_called(concern: Concern, name: str) -> bool:
-    names = [concern.address]
-    if concern.topic == "cue" and concern.cue:
-        names += [concern.cue.name, concern.cue.id]
-    return composed(name).casefold() in (each.casefold() for each in names if each)
-
-
 def accept(context: Context, name: str) -> None:
     """Take a doubt's address, or a cue's id or name where only one class has such a cue."""
     results = context.writer.read
@@ -25,7 +18,7 @@ def accept(context: Context, name: str) -> None:
         for classifier in (subject.classifier for subject in context.subjects)
         for concern in concerns(classifier.classes, results.audits(classifier.id), results.checks(classifier.id))
     ]
-    named = [(key, concern) for key, concern in suspects if _is_called(concern, name)]
+    named = [(key, concern) for key, concern in suspects if concern.is_called(name)]
     doubts = [(key, concern) for key, concern in named if concern.level == "doubt"]
     addresses = sorted({concern.address for _, concern in doubts})
     if len(addresses) > 1:

@@ -9,7 +9,7 @@ from precompute.pipeline.stage import Context, Planned, Stage, Task
 from precompute.preparation.studies import OpenStudy
 from precompute.preparation.subject import Subject
 from precompute.stages import acceptance
-from precompute.stages.leaks import leaked_positions
+from precompute.stages.leaks import left_out_positions
 from precompute.stages.trusted_method import quick_study, trusted_method
 from xaicore import catalog
 from xaicore.audit import interventions, one_class, second_opinion
@@ -117,7 +117,7 @@ class AuditStage(Stage):
         writer.group_audits(classifiers, (earlier.pop() if len(earlier) == 1 else None) or key)
 
     def _plan(self, member: _Member) -> None:
-        leaked = leaked_positions(self.context, member.study.subject)
+        leaked = left_out_positions(self.context, member.study.subject)
         selection = member.selection = Selection(member.study.subject.dataset, member.classifier, leaked)
         stored = self._stored(member)
         member.missing = [

@@ -13,14 +13,16 @@ from xaicore.checks.mistakes import Answered
 from xaicore.records import check_words
 
 
-def leaked_positions(context: Context, subject: Subject) -> frozenset[int]:
+def left_out_positions(context: Context, subject: Subject) -> frozenset[int]:
     leaks = context.writer.read.checks(subject.classifier.id).leaks
-    return frozenset(leaks.positions if leaks else ())
+    return leaks.left_out if leaks else frozenset()
 
 
 def answered(context: Context, subject: Subject) -> Answered:
-    predicted = context.writer.read.predicted(subject.classifier.id)
-    return Answered(subject.dataset.test, predicted, subject.classifier.classes, leaked_positions(context, subject))
+    results, classifier = context.writer.read, subject.classifier
+    leaks = results.checks(classifier.id).leaks
+    leaked, left_out = (frozenset(leaks.positions), leaks.left_out) if leaks else ((), ())
+    return Answered(subject.dataset.test, results.predicted(classifier.id), classifier.classes, leaked, left_out)
 
 
 class LeaksStage(CheckStage):
@@ -30,7 +32,7 @@ class LeaksStage(CheckStage):
     def check(self, subject: Subject) -> Iterable[Iterable[Task]]:
         dataset = subject.dataset
         families = of_dataset.families(dataset, self.context.progress)
-        search = LeakSearch(dataset, families, has_our_head=subject.classifier.trained)
+        search = LeakSearch(dataset, families, has_our_head=subject.classifier.trained, repaired_on=subject.repaired_on)
         leaks = search.result(answered(self.context, subject).are_right)
         examples = {"leak": Illustrator(dataset, subject.classifier).of_leaks(search.leaked)}
         self.keep(subject, leaks, examples=examples, pairs=search.pairs())
@@ -43,7 +45,7 @@ class LeaksOfARun(LeaksStage):
     def check(self, subject: Subject) -> Iterable[Iterable[Task]]:
         source = subject.dataset.source
         has_splits = subject.classifier.trained or any(item.split for item in source.items)
-        if has_splits and source.name not in catalog.DATASETS:
+        if subject.repaired_on or (has_splits and source.name not in catalog.DATASETS):
             super().check(subject)
             leaks = self.context.writer.read.checks(subject.classifier.id).leaks
             if leaks and leaks.leaked:

@@ -121,7 +121,12 @@ def test_training_images_that_are_scored_for_lack_of_others_all_leak(ward):
 
 @pytest.mark.parametrize(
     ("on_unseen", "on_leaked", "is_a_fault"),
-    [((950, 950), (50, 50), False), ((949, 949), (51, 51), True), ((480, 960), (40, 40), True), ((480, 960), (22, 40), False)],
+    [
+        ((950, 950), (50, 50), False),
+        ((949, 949), (51, 51), True),
+        ((480, 960), (40, 40), True),
+        ((480, 960), (22, 40), False),
+    ],
 )
 def test_a_leak_is_a_fault_above_5_per_cent_or_where_it_inflates(on_unseen, on_leaked, is_a_fault):
     counts = {"test_images": 1000, "training_images": 9, "exact": on_leaked[1], "near": 0, "grouped": 0}

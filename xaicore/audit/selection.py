@@ -97,6 +97,10 @@ class Selection:
             leaked=len(self.leaked[name]),
         )
 
+    def searched_test_images(self, name: str) -> list[Item]:
+        """Return those that a cue of that class may have been cut from."""
+        return [item for item in self._splits[name].searched if item.name in self._test_names]
+
     def _magnification(self, items: Sequence[Item]) -> tuple[float, float]:
         facts = [self.dataset.facts[item.name] for item in items]
         [(size, _)] = Counter(Size(image.height, image.width) for image in facts).most_common(1)

@@ -1,7 +1,7 @@
 """Test images that the model has met in training: as an exact copy, a near copy, or another image of their group."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -26,6 +26,8 @@ class LeakSearch:
     families: Families
     has_our_head: bool
     """We trained the head on the dataset's training images. The user's own model has seen all their duplicates too."""
+    repaired_on: Collection[str] = ()
+    """The digests of the images that a repair of the model has used."""
 
     @cached_property
     def _files(self) -> list[Item]:
@@ -116,7 +118,10 @@ class LeakSearch:
         by_digest = {self._digest(item): relation for item, _, relation in self.leaked}
         relations = [by_digest.get(self._digest(item)) for item in self.dataset.test]
         counts = Counter(relations)
-        is_left_out = np.array([relation is not None for relation in relations])
+        is_leaked = np.array([relation is not None for relation in relations])
+        used = [item for item in self._files if self._digest(item) in self.repaired_on]
+        related = {self._digest(item) for item, _, _ in self._closest(self.dataset.test, used)}
+        is_left_out = is_leaked | [self._digest(item) in related for item in self.dataset.test]
         is_answered = ~np.isnan(are_right)
         return Leaks(
             test_images=len(self.dataset.test),
@@ -124,9 +129,10 @@ class LeakSearch:
             exact=counts["exact copy"],
             near=counts["near copy"],
             grouped=counts["same group"],
-            positions=np.flatnonzero(is_left_out).tolist(),
+            positions=np.flatnonzero(is_leaked).tolist(),
+            repaired_on=np.flatnonzero(is_left_out & ~is_leaked).tolist(),
             on_unseen=Tally.of(are_right[is_answered & ~is_left_out[: len(are_right)]]),
-            on_leaked=Tally.of(are_right[is_answered & is_left_out[: len(are_right)]]),
+            on_leaked=Tally.of(are_right[is_answered & is_leaked[: len(are_right)]]),
             across_classes=len(self._across_classes),
             crowded=self.families.crowded,
             group_columns=sorted({column for item in self._files for column, _ in item.groups}),

@@ -34,6 +34,8 @@ class Answered:
     """A class for each, or −1 where the model failed."""
     classes: Sequence[str]
     leaked: Collection[int]
+    left_out: Collection[int]
+    """The positions of the leaked images, and of those that a repair has used."""
 
     @cached_property
     def labels(self) -> list[int]:
@@ -47,8 +49,8 @@ class Answered:
 
     @cached_property
     def counted(self) -> list[int]:
-        """The positions that have an answer and did not leak."""
-        return [at for at, answer in enumerate(self.predicted) if answer >= 0 and at not in self.leaked]
+        """The positions that have an answer and are not left out."""
+        return [at for at, answer in enumerate(self.predicted) if answer >= 0 and at not in self.left_out]
 
     @property
     def wrong(self) -> list[int]:

@@ -37,7 +37,7 @@ def draw_box(box: tuple[float, ...], name: str, shape: tuple[int, int]) -> np.nd
 
 
 def with_mask(item: Item, path: Path) -> Item:
-    return replace(item, region=partial(read_mask, path), region_stamp=stamp(path))
+    return replace(item, region=partial(read_mask, path), region_stamp=stamp(path), region_cells=(("mask", str(path)),))
 
 
 def attach_masks(source: Source, folder: Path) -> Source:

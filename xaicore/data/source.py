@@ -26,6 +26,9 @@ class Item:
     region: Callable[[tuple[int, int]], np.ndarray] | None = None
     """Given the image's height and width, it returns the region of interest as an H×W bool mask."""
     region_stamp: str = ""
+    region_cells: tuple[tuple[str, str], ...] = ()
+    """Its mask or box, as the columns of a labels file state it."""
+    file: Path | None = None
     columns: tuple[tuple[str, str], ...] = ()
     """The heading and the cell of each further column of the labels file."""
     groups: tuple[tuple[str, str], ...] = ()
@@ -70,7 +73,7 @@ def stamp(path: Path) -> str:
 
 
 def file_item(path: Path, name: str, label: str, split: str | None = None) -> Item:
-    return Item(name=name, label=label, load=partial(read_image, path), stamp=stamp(path), split=split)
+    return Item(name=name, label=label, load=partial(read_image, path), stamp=stamp(path), split=split, file=path)
 
 
 def own_name(name: str) -> str:

@@ -80,7 +80,8 @@ def _item(row: dict[str, str], where: str, finder: "_Finder") -> Item:
         return with_mask(item, finder.find(row["mask"], where))
     if _has_box(row):
         box = _box(row, where)
-        return replace(item, region=partial(draw_box, box, row["path"]), region_stamp=str(box))
+        cells = tuple((name, row[name]) for name in _BOX)
+        return replace(item, region=partial(draw_box, box, row["path"]), region_stamp=str(box), region_cells=cells)
     return item
 
 

@@ -41,7 +41,7 @@ class Accuracy:
 
 
 def _without_leaks(accuracy: Accuracy, leaks: Leaks | None) -> Accuracy:
-    if leaks is None or not leaks.on_leaked.images:
+    if leaks is None or not leaks.left_out:
         return accuracy
     unseen = leaks.on_unseen
     return replace(
@@ -50,7 +50,7 @@ def _without_leaks(accuracy: Accuracy, leaks: Leaks | None) -> Accuracy:
         deviation=math.nan,
         seeds=1,
         test_images=unseen.images,
-        with_leaks=leaks.on_all.share,
+        with_leaks=leaks.on_all.share if leaks.on_leaked.images else None,
     )
 
 

@@ -22,19 +22,21 @@ _PAIR_COLUMNS = ("Relation", "Image", "Class", "Split", "Other image", "Other cl
 
 
 def pictures(
-    results: Results, audit: Audit, key: str, which: slice, grid: Grid = "reason", are_heatmaps: bool = False
+    results: Results, audit: Audit, key: str, which: slice, grid: Grid = "reason", note: str = ""
 ) -> FromImages:
     """Show some of a check's examples, if the file holds them."""
 
     def make() -> list[Block]:
         examples = results.examples(audit.classifier.id).get(key, [])[which]
         figures = [Figure(pixels=pixels, title=title, lines=lines) for pixels, title, lines in examples]
-        if not figures or not audit.checks.mistakes or not are_heatmaps:
-            return [Figures(figures, grid)] if figures else []
-        method = catalog.label(audit.checks.mistakes.method)
-        return [Figures(figures, grid), Text(f"Red drove the model to its wrong answer, and blue held it back ({method}).", "note")]
+        notes = [Text(note, "note")] if note else []
+        return [Figures(figures, grid), *notes] if figures else []
 
     return FromImages(audit.classifier, make)
+
+
+def about_maps(mistakes: Mistakes) -> str:
+    return f"Red drove the model to its wrong answer, and blue held it back ({catalog.label(mistakes.method)})."
 
 
 def worst_mistakes(audit: Audit, most: int) -> str:
@@ -150,6 +152,6 @@ def mistakes(results: Results, audit: Audit) -> list[Block]:
         return []
     blocks: list[Block] = [_confusion(found, audit.classifier.classes), *_slices(found)]
     if found.worst:
-        worst = pictures(results, audit, WORST_MISTAKES, slice(None), "mistakes", are_heatmaps=True)
+        worst = pictures(results, audit, WORST_MISTAKES, slice(None), "mistakes", note=about_maps(found))
         blocks += [Text(worst_mistakes(audit, len(found.worst))), worst]
     return [Section("Its mistakes", blocks)]

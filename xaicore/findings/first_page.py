@@ -5,14 +5,14 @@ from functools import partial
 
 from xaicore.content import Block, Columns, Finding, FromImages, Text, text
 from xaicore.content.blocks import Tone
-from xaicore.findings import checks, cues
+from xaicore.findings import checks, cues, repair
 from xaicore.records import Outcome
 from xaicore.records.audits import OUTCOMES
 from xaicore.records.checks import WORST_MISTAKES
 from xaicore.records.concerns import Concern
 from xaicore.stats.recommendation import Recommendation
 from xaicore.store.reader import Results
-from xaicore.verdict import advice, coverage, fitness, reliance
+from xaicore.verdict import advice, coverage, fitness, reliance, repairs
 from xaicore.verdict.analysis import verdict_on
 from xaicore.verdict.audits import Audit, Suspect
 from xaicore.words import joined, paragraph, plural
@@ -59,11 +59,20 @@ def _reason(results: Results, audit: Audit, concern: Concern, *more: str) -> Col
     return _row(headline, [paragraph(*sentences, *more)], pictures)
 
 
+def _repair(results: Results, audit: Audit) -> list[Block]:
+    if audit.checks.repair is None:
+        return []
+    effects = [repairs.effect(audit, change) for change in audit.checks.repair.changes[:_MOST_REASONS]]
+    pictures = checks.pictures(results, audit, "repair 0", slice(3), note=repair.MAPS)
+    return [_row(repairs.headline(audit), [*effects, *repairs.shortfalls(audit)], pictures)]
+
+
 def _mistakes(results: Results, audit: Audit) -> list[Block]:
     if not audit.checks.mistakes or not audit.checks.mistakes.worst:
         return []
     sentence = checks.worst_mistakes(audit, _MISTAKES_SHOWN)
-    heatmaps = checks.pictures(results, audit, WORST_MISTAKES, slice(1, 2 * _MISTAKES_SHOWN, 2), are_heatmaps=True)
+    note = checks.about_maps(audit.checks.mistakes)
+    heatmaps = checks.pictures(results, audit, WORST_MISTAKES, slice(1, 2 * _MISTAKES_SHOWN, 2), note=note)
     return [_row("Its worst mistakes", [sentence], heatmaps)]
 
 
@@ -79,6 +88,9 @@ def _remarks(audit: Audit) -> list[str]:
     remarks += [f"{_LEVELS[each.level]}: {fitness.title(audit, each)}" for each in others[:_MOST_REASONS]]
     if len(others) > _MOST_REASONS:
         remarks.append(f"{plural(len(others) - _MOST_REASONS, 'more fault or doubt', 'more faults and doubts')}.")
+    if audit.checks.leaks and audit.checks.leaks.repaired_on:
+        images = plural(len(audit.checks.leaks.repaired_on), "test image was", "test images were")
+        remarks.append(f"{images} used to repair this model, so no figure here counts them.")
     remarks.append(checks.conflicts(audit.checks.leaks))
     if audit.accepted:
         remarks.append(f"Accepted by a person as harmless: {joined(each.address for each in audit.accepted)}.")
@@ -92,10 +104,10 @@ def blocks(results: Results, audit: Audit) -> list[Block]:
         sentences=[fitness.accuracy(audit), f"Next step: {fitness.next_step(audit)}"],
         tone=TONES[audit.outcome],
     )
-    page: list[Block] = [Text(fitness.subject(audit), "note"), outcome]
+    page: list[Block] = [Text(fitness.subject(audit), "note"), outcome, *_repair(results, audit)]
     page += [_reason(results, audit, concern) for concern in shown]
     unchecked = [*coverage.untested(audit), *(() if shown else coverage.not_checked(audit))]
-    page += _lists({"Also found": _remarks(audit), "What was not checked": unchecked}, widths=(1.3, 0.7))
+    page += _lists({"Also": _remarks(audit), "What was not checked": unchecked}, widths=(1.3, 0.7))
     page += _mistakes(results, audit)
 
     closing = {

@@ -54,7 +54,7 @@ def _harmless_globals() -> list[Any]:
     return allowed
 
 
-def _load(path: Path) -> Any:
+def load(path: Path) -> Any:
     try:
         if path.suffix.lower() == ".safetensors":
             return safetensors.torch.load_file(path)
@@ -85,20 +85,26 @@ def _class_names(saved: dict) -> tuple[str, ...]:
     return ()
 
 
+def states_in(saved: Any) -> dict[str, State]:
+    """Return each state dict by the key that it lies under, which is empty if the file is that one state dict."""
+    if _is_state(saved):
+        return {"": saved}
+    entries = saved.items() if isinstance(saved, dict) else ()
+    return {str(key): value for key, value in entries if _is_state(value)}
+
+
 def read(path: Path) -> Checkpoint:
     """Read a file that is a state dict, or a dict with one or more of them among its values."""
     if not path.is_file():
         raise UserError(f"The checkpoint {path} does not exist, or is not a file.")
-    saved = _load(path)
-    if _is_state(saved):
-        saved = {"": saved}
-    entries = saved.items() if isinstance(saved, dict) else ()
-    states = {str(key): value for key, value in entries if _is_state(value)}
+    saved = load(path)
+    states = states_in(saved)
     if not states:
         raise UserError(f"{path} holds no state dict. Save it with torch.save(model.state_dict(), file).")
     averaged_first = sorted(states, key=is_averaged, reverse=True)
+    beside_weights = {} if _is_state(saved) else saved
     return Checkpoint(
         states={key: states[key] for key in averaged_first},
-        arguments=_trainer_arguments(saved),
-        classes=_class_names(saved),
+        arguments=_trainer_arguments(beside_weights),
+        classes=_class_names(beside_weights),
     )

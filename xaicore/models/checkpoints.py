@@ -9,7 +9,7 @@ from xaicore.errors import UserError, some
 from xaicore.models.checkpoint_files import Checkpoint, read
 from xaicore.models.state_dicts import State, ends_with, is_averaged, with_head_renamed
 
-__all__ = ["load_into", "read"]
+__all__ = ["load_into", "places", "read"]
 
 _USUAL_LOCATIONS = ("state_dict", "model_state_dict", "model")
 _COMPILED_PREFIX = "_orig_mod."
@@ -45,10 +45,27 @@ def _prefixes(state: State, wanted: State) -> list[str]:
     return [with_first[0] if with_first else ""]
 
 
+def _plainly_named(saved: State, wanted: State) -> State:
+    """Undo what training code does to the names, but for a wrapper's prefix. The order stays."""
+    renamed = with_head_renamed(saved, _last_weight(wanted))
+    return {key.replace(_COMPILED_PREFIX, ""): tensor for key, tensor in renamed.items()}
+
+
+def places(saved: State, wanted: State) -> dict[str, str]:
+    """Return the model's own name for each saved tensor that is one of its weights, under whatever prefix."""
+    state = _plainly_named(saved, wanted)
+    found = {}
+    for prefix in _prefixes(state, wanted):
+        for key, plain in zip(saved, state, strict=True):
+            name = plain.removeprefix(prefix)
+            if plain.startswith(prefix) and name in wanted and wanted[name].shape == saved[key].shape:
+                found[key] = name
+    return found
+
+
 def _candidates(checkpoint: Checkpoint, wanted: State) -> Iterator[_Candidate]:
     for state_key, saved in checkpoint.states.items():
-        renamed = with_head_renamed(saved, _last_weight(wanted))
-        state = {key.replace(_COMPILED_PREFIX, ""): tensor for key, tensor in renamed.items()}
+        state = _plainly_named(saved, wanted)
         prefixes = _prefixes(state, wanted)
         others = {key: tensor for key, tensor in state.items() if not key.startswith(tuple(prefixes))}
         for prefix in prefixes:

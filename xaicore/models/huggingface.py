@@ -44,6 +44,11 @@ def _config_file(name: str, location: _Location) -> Path:
     return file
 
 
+def folder_of(name: str) -> Path:
+    """Return where a model's files lie on this machine."""
+    return _config_file(name, _locate(name)).parent
+
+
 def open_saved(name: str, size: Size | None) -> Opened:
     """Open ``hf-hub:owner/name``, with or without ``@revision``, or a folder."""
     location = _locate(name)

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from xaicore.records.repairs import Repair
 from xaicore.stats.accuracy import Tally, pooled
 
 Trait = Literal["size", "aspect ratio", "format", "bit depth", "JPEG quality"]
@@ -49,10 +50,12 @@ class Leaks:
     near: int
     grouped: int
     positions: list[int]
-    """The places in the test order of the images that no accuracy counts."""
+    """The places of the leaked images in the test order."""
+    repaired_on: list[int] = field(default_factory=list)
+    """The places of the others that a repair of this model has used. That is no fault, but they too are left out."""
     on_unseen: Tally
     on_leaked: Tally
-    """The model's right answers on those images, and above on the others."""
+    """The model's right answers on the leaked images, and above on those that are not left out."""
     across_classes: int
     """The files that have a copy in another class."""
     crowded: int
@@ -62,6 +65,10 @@ class Leaks:
     @property
     def leaked(self) -> int:
         return self.exact + self.near + self.grouped
+
+    @property
+    def left_out(self) -> frozenset[int]:
+        return frozenset([*self.positions, *self.repaired_on])
 
     @property
     def on_all(self) -> Tally:
@@ -153,6 +160,8 @@ class Checks:
     leaks: Leaks | None = None
     sources: Sources | None = None
     mistakes: Mistakes | None = None
+    repair: Repair | None = None
+    """What made this model, if a repair did."""
     accepted: list[str] = field(default_factory=list)
     """The addresses of the doubts that the user has accepted."""
 

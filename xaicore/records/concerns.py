@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from xaicore.identity.names import composed
 from xaicore.records import check_words, cue_words
 from xaicore.records.audits import ClassAudit, CueResult, Level, Outcome, outcome_of
 from xaicore.records.checks import Checks, Giveaway, Leaks, Mistakes, Trait
@@ -48,6 +49,11 @@ class Concern:
     cue: CueResult | None = None
     """The cue itself or, for a source, the cue at fault by which the model uses it."""
     is_accepted: bool = False
+
+    def is_called(self, name: str) -> bool:
+        """A cue is also known by its id and by its name."""
+        names = [self.address, self.cue.name, self.cue.id] if self.topic == "cue" and self.cue else [self.address]
+        return composed(name).casefold() in (each.casefold() for each in names if each)
 
     @property
     def kind(self) -> Kind:

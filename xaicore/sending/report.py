@@ -16,6 +16,7 @@ from xaicore.findings import (
     glossary,
     names,
     qualities,
+    repair,
     scorecard,
     verdict,
     wording,
@@ -110,6 +111,7 @@ def _model_group(results: Results, group: Sequence[Audit]) -> list[list[Block]]:
 def _audit(results: Results, model: Audit) -> list[Block]:
     blocks: list[Block] = [
         *first_page.further_concerns(results, model),
+        *repair.in_full(results, model),
         Section("Every class", [audit.classes(model)]),
         *checks.mistakes(results, model),
         *checks.data(model),

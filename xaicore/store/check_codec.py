@@ -9,10 +9,18 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from xaicore.records.checks import Example, Examples, Leaks, Mistakes, Pair, Sources
+from xaicore.records.repairs import Repair
 from xaicore.store import codec
 from xaicore.store.schema import Row
 
-_TYPES = {"leaks": Leaks, "sources": Sources, "mistakes": Mistakes, "accepted": list[str], "pairs": Sequence[Pair]}
+_TYPES = {
+    "leaks": Leaks,
+    "sources": Sources,
+    "mistakes": Mistakes,
+    "repair": Repair,
+    "accepted": list[str],
+    "pairs": Sequence[Pair],
+}
 
 
 @cache

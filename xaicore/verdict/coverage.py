@@ -77,7 +77,8 @@ def _gap(kind: str, classes: str, gaps: Sequence[Gap]) -> str:
     in_all = sum(gap.found for gap in gaps)
     needed = max(gap.needed for gap in gaps)
     sentences = {
-        "images": f"There are too few test images of {classes}: as few as {fewest}, where the search for shortcuts needs {needed}.",
+        "images": f"There are too few test images of {classes}: as few as {fewest}, "
+        f"where the search for shortcuts needs {needed}.",
         "hosts": (
             f"The cues of {classes} could be tried on only {plural(fewest, 'image')} of other classes. "
             f"{needed} test images of each class would do."

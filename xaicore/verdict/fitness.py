@@ -21,6 +21,7 @@ _OUTCOMES: dict[Outcome, str] = {
     "incomplete": "is not cleared, since its check is incomplete",
     "passes": "passes the check",
 }
+_IF_NOT = "If not, “xaibench repair --cue” can train it away."
 _HOW_TO_LIST = "To list them, add --leaks pairs.csv to the command."
 _CLASSES_NAMED = 8
 
@@ -76,13 +77,13 @@ def title(audit: Audit, concern: Concern) -> str:
     }[concern.topic]
 
 
-def _remedy(audit: Audit, concern: Concern) -> str:
+def remedy(audit: Audit, concern: Concern) -> str:
     name = _class_name(audit, concern)
     if concern.topic == "cue" and concern.cue:
         cue = cue_words.noun(concern.cue)
         if concern.level == "doubt":
-            return f"Ask someone who knows the images whether this {cue} belongs to “{name}”. If not, train it away."
-        return f"Train the model again, with this {cue} as common in the other classes as in “{name}”."
+            return f"Ask someone who knows the images whether this {cue} belongs to “{name}”. {_IF_NOT}"
+        return f"Train this {cue} away with “xaibench repair”, and check the repaired model."
     leaks = audit.checks.leaks
     by_group = ", split the images so that no group lies on both sides" if leaks and leaks.grouped else ""
     return {
@@ -101,7 +102,7 @@ def _remedy(audit: Audit, concern: Concern) -> str:
 def step(audit: Audit, concern: Concern) -> str:
     """Say what to do about a concern."""
     accept = f"(Its owner may accept this instead: {shlex.join(['--accept', concern.address])})"
-    return paragraph(_remedy(audit, concern), accept if concern.level == "doubt" else "")
+    return paragraph(remedy(audit, concern), accept if concern.level == "doubt" else "")
 
 
 def next_step(audit: Audit) -> str:

@@ -133,7 +133,7 @@ class ObjectSearch:
         return distinct
 
     def has_peers(self, cue: VaryingObject) -> bool:
-        """Say whether half of the other classes have about as unusual an object, as where each class is a kind of cell."""
+        """Say whether half of the other classes have about as unusual an object, as where each is a kind of cell."""
         least_peak = max(_PEER_PEAK, cue.peak / 3)
         every = [*self.searched.own, *self.searched.others]
         counts = Counter(picture.label for picture in self.searched.others).most_common(_MOST_PEERS)

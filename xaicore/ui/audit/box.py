@@ -1,8 +1,11 @@
 """A reader's own suspicion: a box on any image, put to the audit's test."""
 
+import shlex
+
 import streamlit as st
 
 from xaicore import drawing
+from xaicore.content import Commands
 from xaicore.errors import UserError
 from xaicore.findings import cues
 from xaicore.live import jobs, models
@@ -57,4 +60,6 @@ def show(results: Results, classifier: Classifier, label: int) -> None:
         except UserError as error:
             frame.complain(str(error))
         else:
-            render.show(cues.of_box(classifier, label, cue))
+            option = shlex.join(["--cue", f"{image}@{','.join(f'{share:.3f}' for share in box)}"])
+            repair = [Commands("If it does not belong to the class, give “xaibench repair”:", [option])]
+            render.show(cues.of_box(classifier, label, cue), *(repair if cue.moves else ()))

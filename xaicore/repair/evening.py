@@ -1,0 +1,81 @@
+"""Making a cue say nothing about the class, by giving every image one version with it and one without."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from xaicore.audit.interventions import Intervention, Property
+from xaicore.audit.interventions.pasted import Pasted
+from xaicore.audit.pictures import Picture, plane
+from xaicore.audit.second_opinion import Describer
+
+NO_LABEL = -1
+_FORMS = 1 << 16
+"""A cue takes one of its forms by a number below this."""
+
+
+class Cue(NamedTuple):
+    label: int
+    intervention: Intervention
+
+
+class Versions(NamedTuple):
+    without: Picture
+    """The image with no cue."""
+    with_cue: Picture
+    cue: Cue
+
+
+@dataclass(frozen=True, eq=False)
+class Evener:
+    cues: Sequence[Cue]
+    blank: np.ndarray
+    describer: Describer | None
+    rng: np.random.Generator
+
+    def masks(self, cue: Cue, pictures: Sequence[Picture]) -> list[np.ndarray | None]:
+        """Find the cue. Where another class has such a property or place, that is its own by nature, and stays."""
+        in_any_class = not isinstance(cue.intervention, Property) and not cue.intervention.is_in_every_image
+        sought = [each for each in pictures if in_any_class or each.label in (cue.label, NO_LABEL)]
+        found = dict(zip(sought, cue.intervention.detect(sought, self.describer), strict=True))
+        return [found.get(picture) for picture in pictures]
+
+    def added(self, cue: Cue, picture: Picture) -> Picture:
+        pixels = cue.intervention.add(picture, int(self.rng.integers(_FORMS)))
+        return replace(picture, pixels=pixels.astype(np.float32))
+
+    def removed(self, cue: Cue, picture: Picture, mask: np.ndarray, others: Sequence[Picture]) -> Picture:
+        """A part that every image has, such as the background, is taken from one of the others."""
+        intervention = cue.intervention
+        donors = [other for other in others if other.label != cue.label] if intervention.is_in_every_image else []
+        if donors and isinstance(intervention, Pasted):
+            donor = donors[self.rng.integers(len(donors))]
+            pixels = intervention.in_its_shape(picture, donor.pixels, int(self.rng.integers(_FORMS)))
+        else:
+            pixels = intervention.remove(picture, mask, self.blank)[-1]
+        return replace(picture, pixels=pixels.astype(np.float32))
+
+    def versions(self, pictures: Sequence[Picture]) -> list[Versions]:
+        """Give each image one of the cues, whatever its class."""
+        masks = zip(*(self.masks(cue, pictures) for cue in self.cues), strict=True)
+        return [self._versions(picture, found, pictures) for picture, found in zip(pictures, masks, strict=True)]
+
+    def _versions(self, picture: Picture, masks: Sequence[np.ndarray | None], others: Sequence[Picture]) -> Versions:
+        without = picture
+        for cue, mask in zip(self.cues, masks, strict=True):
+            if mask is not None:
+                without = self.removed(cue, without, mask, others)
+        which = int(self.rng.integers(len(self.cues)))
+        cue, is_heads = self.cues[which], self.rng.random() < 0.5
+
+        # No edit is perfect, so every class must show its traces, or those would become the next shortcut.
+        # Half of the carriers get our cue in place of their own, and half of the others get it and lose it again.
+        if masks[which] is not None:
+            return Versions(without, picture if is_heads else self.added(cue, without), cue)
+        with_cue = self.added(cue, without)
+        changed = plane(with_cue.pixels != without.pixels)[..., None]
+        if is_heads and changed.any():
+            without = self.removed(cue, with_cue, changed, others)
+        return Versions(without, with_cue, cue)

@@ -1,0 +1,79 @@
+"""Whether a repair helped, and what it changed, in sentences."""
+
+import shlex
+
+from xaicore.records.repairs import Change, Repair
+from xaicore.verdict import fitness
+from xaicore.verdict.audits import Audit
+from xaicore.words import paragraph, percent, plural
+
+_STILL_SWAYS = 0.3
+"""From this flip rate on, the audit says that a cue moves the answer."""
+_FEW_FLIPS = 0.15
+_MOST_LOST = 0.03
+
+
+def _repair(audit: Audit) -> Repair:
+    assert audit.checks.repair
+    return audit.checks.repair
+
+
+def _cue(audit: Audit, change: Change) -> str:
+    return f"the cue “{change.name}” of “{audit.classifier.classes[change.label]}”"
+
+
+def shortfalls(audit: Audit) -> list[str]:
+    """Say each way in which the repair that made this model has failed."""
+    found = []
+    suspects = {(label, cue.id) for label, cue in audit.suspects}
+    for change in _repair(audit).changes:
+        before, after = change.before, change.after
+        has_fallen = after.flips.share < _STILL_SWAYS and after.flips.share <= max(_FEW_FLIPS, before.flips.share / 2)
+        if not has_fallen or (change.label, change.id) in suspects:
+            found.append(f"It is still swayed by {_cue(audit, change)}.")
+        if after.accuracy < before.accuracy - _MOST_LOST:
+            found.append(f"It has become less accurate: {percent(after.accuracy)}, from {percent(before.accuracy)}.")
+    repaired = {(change.label, change.id) for change in _repair(audit).changes}
+    for label, cue in audit.suspects:
+        if cue.level == "fault" and (label, cue.id) not in repaired:
+            found.append(f"It leans on another shortcut for “{audit.classifier.classes[label]}”: {cue.name}.")
+    return list(dict.fromkeys(found))
+
+
+def headline(audit: Audit) -> str:
+    original = _repair(audit).original
+    if shortfalls(audit):
+        return f"The repair of {original} did not help enough."
+    return f"The repair of {original} has worked."
+
+
+def effect(audit: Audit, change: Change) -> str:
+    before, after = change.before, change.after
+    name = audit.classifier.classes[change.label]
+    return (
+        f"Given {_cue(audit, change)}, {percent(before.flips.share)} of other images were called “{name}” before the "
+        f"repair, and {percent(after.flips.share)} are now. Where that cue says nothing about the class, the accuracy "
+        f"went from {percent(before.accuracy)} to {percent(after.accuracy)}."
+    )
+
+
+def method(audit: Audit) -> str:
+    repair = _repair(audit)
+    kind = "training images" if repair.has_own_training_images else "images that were set aside from the test images"
+    return (
+        f"The {repair.way} was trained on {repair.trained_on:,} {kind}, with each cue spread evenly over all classes. "
+        f"Both models were then measured on the same {plural(repair.accuracy_after.images, 'test image')}, which "
+        f"played no part in that. On those images as they are, where a shortcut still pays, the accuracy went from "
+        f"{percent(repair.accuracy_before.share)} to {percent(repair.accuracy_after.share)}."
+    )
+
+
+def why_not(audit: Audit) -> str:
+    """Say why a model was not repaired."""
+    doubts = [concern.address for concern in audit.concerns if concern.topic == "cue"]
+    offer = f"To train a doubt away, name it: {shlex.join(['--cue', *doubts])}" if doubts else ""
+    others = [each for each in audit.concerns if each.level == "fault" or each.kind == "source"]
+    if not others:
+        return paragraph("No shortcut was found to be at fault, so the model is left alone.", offer)
+    steps = dict.fromkeys(fitness.remedy(audit, concern) for concern in others)
+    return paragraph("What was found cannot be trained away, so no checkpoint was written.", *steps, offer)
