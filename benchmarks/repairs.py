@@ -2,7 +2,7 @@
 
     python benchmarks/repairs.py FOLDER [NAME…]
 
-FOLDER is from cheats.py. For each kind that the audit was tuned on, the first model that learned it is repaired.
+FOLDER is from cheats.py. For each of 20 kinds of shortcut, the first model that learned it is repaired.
 The repair takes the audit's faults. A colour or a brightness is never more than a doubt, so for those two kinds it
 takes the doubts too, as a person would name them. Each model's figures stay beside it, so this can be resumed.
 """
@@ -35,8 +35,10 @@ from xaicore.store.reader import Results
 from xaicore.verdict.audits import model_groups
 
 MODELS = ("cheating", "longer", "DFR", "repaired", "twin")
+KINDS = [kind for kind in planting.TUNED if kind not in ("half", "sticker", "stamp")]
+"""Those three are much like the tag and the text."""
 ONLY_DOUBTS = ("tint", "exposure")
-STEPS, RATE = 56, 8e-4
+STEPS, RATE = 80, 1.2e-3
 """Training longer gets the steps and the rate that the repair has."""
 Answers = Callable[[torch.Tensor], np.ndarray]
 
@@ -151,7 +153,7 @@ def first_learned(folder: Path, kind: str) -> Path:
 
 def main(folder: Path, *names: str) -> None:
     tune_process()
-    table = pd.DataFrame(measured(first_learned(folder, kind)) for kind in names or planting.TUNED).set_index("name")
+    table = pd.DataFrame(measured(first_learned(folder, kind)) for kind in names or KINDS).set_index("name")
     shown = ["architecture", "way", "result", "outcome", "audits", "repaired flips", "DFR flips", "twin flips"]
     print(table[[*shown, *(f"{name} accuracy" for name in MODELS)]].round(2).to_string(header=True))
     means = {name: [table[f"{name} {each}"].mean() for each in ("flips", "accuracy", "worst")] for name in MODELS}

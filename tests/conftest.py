@@ -1,4 +1,5 @@
 import os
+import sys
 
 import hypothesis
 import pytest
@@ -41,3 +42,20 @@ def analyse(tmp_path):
             return analysis.analyse(results, results.studies()[0])
 
     return analysed
+
+
+@pytest.fixture
+def xaibench(tmp_path, monkeypatch, capsys):
+    """Gives the exit status, or the message that it ended with, and what was printed."""
+    from precompute import cli
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
+
+    def call(line):
+        monkeypatch.setattr(sys, "argv", ["xaibench", *line.split()])
+        with pytest.raises(SystemExit) as end:
+            cli.main()
+        return end.value.code or 0, "".join(capsys.readouterr())
+
+    return call

@@ -28,6 +28,8 @@ _SEES_THROUGH, _RECOGNISES, _WIPED_OUT = 0.92, 0.85, 0.6
 """Shares of the edited images that the second opinion still recognises."""
 _TELLS_APART, _TELLS_APART_WELL = 0.8, 0.85
 """The AUCs from which the model tells a class from the rest without its object."""
+_LEAST_LEAD = 0.05
+"""An AUC is high even for a trace that could never change an answer, such as a repair leaves of a tag."""
 _OUTLANDISH = 40
 """An object's peak score from which it counts as foreign even if it sways the second opinion, as a ruler may."""
 _STRONG_BACKGROUND, _OVERWHELMING_BACKGROUND = 0.55, 0.75
@@ -144,6 +146,8 @@ def by_hidden_object(result: CueResult) -> Judgement:
     """Judge the background by how well the model does with nothing else. Scenes survive that, and scans should not."""
     measured = result.without_object
     if measured is None or measured.hidden == "middle" or measured.auc < _TELLS_APART:
+        return _NOTHING
+    if measured.lead_kept < _LEAST_LEAD:
         return _NOTHING
     if measured.hidden == "masks" and measured.auc >= _TELLS_APART_WELL:
         return Judgement("fault", _OUTSIDE, "hidden object")

@@ -1,6 +1,6 @@
 """How well the model tells a class from the rest when the object of each image is hidden."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ _MANY = 0.25
 _RIM = 0.055
 """The width of the rim, as a share of the image's side."""
 _EXAMPLES = 3
+_WHOLE_IMAGES = 12
 
 
 class Measured(NamedTuple):
@@ -72,17 +73,20 @@ def measure(trial: Trial, is_like_scans: bool) -> Measured | None:
 def _measured(trial: Trial, own: Sequence[Picture], others: Sequence[Picture], hidden: Hidden) -> Measured | None:
     without = partial(_without, hidden=hidden, blank=trial.examiner.blank)
 
-    def log_odds(pictures: Sequence[Picture]) -> np.ndarray:
-        logits = trial.examiner.logits(map(without, pictures))
+    def log_odds(images: Iterable[np.ndarray]) -> np.ndarray:
+        logits = trial.examiner.logits(images)
         odds = logits[:, trial.label] - special.logsumexp(np.delete(logits, trial.label, axis=1), axis=1)
         return odds.round(2)  # differences far below the model's rounding would rank images that it answers alike
 
-    own_odds, other_odds = log_odds(own), log_odds(others)
+    own_odds, other_odds = log_odds(map(without, own)), log_odds(map(without, others))
     if np.isnan(own_odds).any() or np.isnan(other_odds).any():
         return None
+    own_whole, others_whole = (log_odds(picture.pixels for picture in some[:_WHOLE_IMAGES]) for some in (own, others))
+    usual_lead = own_whole.mean() - others_whole.mean()
     figures = WithoutObject(
         hidden=hidden,
         auc=auc(own_odds, other_odds),
+        lead_kept=float((own_odds.mean() - other_odds.mean()) / usual_lead) if usual_lead > 0 else 1.0,
         is_clear=bool(stats.mannwhitneyu(own_odds, other_odds, alternative="greater").pvalue < trial.alpha),
     )
     clearest = [own[index] for index in np.argsort(-own_odds, kind="stable")[:_EXAMPLES].tolist()]

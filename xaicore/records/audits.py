@@ -51,6 +51,8 @@ class WithoutObject(NamedTuple):
     """The model's AUC for the class, with the object hidden in every image."""
     is_clear: bool
     """That is significantly above chance."""
+    lead_kept: float = 1.0
+    """The share of the class's lead over the others, in log odds, that is left without the object."""
 
 
 class Gap(NamedTuple):

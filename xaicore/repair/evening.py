@@ -37,8 +37,12 @@ class Evener:
 
     def masks(self, cue: Cue, pictures: Sequence[Picture]) -> list[np.ndarray | None]:
         """Find the cue. Where another class has such a property or place, that is its own by nature, and stays."""
-        in_any_class = not isinstance(cue.intervention, Property) and not cue.intervention.is_in_every_image
-        sought = [each for each in pictures if in_any_class or each.label in (cue.label, NO_LABEL)]
+        labels = {each.label for each in pictures}
+        if cue.intervention.is_in_every_image:
+            labels = {cue.label}
+        elif isinstance(cue.intervention, Property):
+            labels = {cue.label, NO_LABEL}
+        sought = [each for each in pictures if each.label in labels]
         found = dict(zip(sought, cue.intervention.detect(sought, self.describer), strict=True))
         return [found.get(picture) for picture in pictures]
 

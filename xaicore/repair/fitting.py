@@ -15,6 +15,8 @@ _IMAGES_A_PASS = 32
 _PAIRING = 0.1
 """The weight of the squared difference between the logits of an image's two versions."""
 _DECAY = 0.01
+_STIFFNESS = 2e-4
+"""How firmly the last layer is held to its old weights. More would keep a part of the shortcut."""
 _LAST_LAYER_STEPS = 60
 
 
@@ -72,7 +74,7 @@ def fit_last_layer(module: nn.Module, pool: Pool, watch: Watch) -> bool:
     weights = list(layer.requires_grad_().parameters())
     optimiser = torch.optim.LBFGS(weights, max_iter=_LAST_LAYER_STEPS, line_search_fn="strong_wolfe")
     before = [each.detach().clone() for each in weights]
-    stiffness = _DECAY * features.square().mean()
+    stiffness = _STIFFNESS * features.square().mean()
 
     def step() -> Tensor:
         optimiser.zero_grad()

@@ -20,10 +20,10 @@ from xaicore.repair.pool import Pool
 
 _FEW_FLIPS, _SLIGHT_LOSS = 0.05, 0.03
 """A repair is enough once its cues flip so few images, and it has lost so little of the original's accuracy."""
-_RATE_WITH_BATCH_NORM, _RATE_WITHOUT = 8e-4, 1e-4
+_RATE_WITH_BATCH_NORM, _RATE_WITHOUT = 1.2e-3, 1e-4
 _GENTLER = 5
 """If training the whole network does worse than its last layer did, it is tried again at a rate so many times lower."""
-_STEPS_A_CLASS, _LEAST_STEPS = 14, 56
+_STEPS_A_CLASS, _LEAST_STEPS = 20, 80
 _VALIDATIONS = 3
 
 
