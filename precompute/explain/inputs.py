@@ -52,7 +52,7 @@ def _in_folder(folder: Path) -> list[File]:
     """What an earlier call wrote is left out, since its results may lie inside the folder."""
     files = []
     for path in folders.images_without_masks(folder):
-        if not (path.parent / "explanation.html").is_file():
+        if not all(path.with_name(name).is_file() for name in ("explanation.html", "result.json")):
             inner = path.relative_to(folder).parts[:-1]
             files.append(File(path, (*reversed(inner), folder.resolve().name), is_in_a_subfolder=bool(inner)))
     if not files:

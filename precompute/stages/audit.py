@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from precompute.pipeline import estimate
 from precompute.pipeline.stage import Context, Planned, Stage, Task
 from precompute.preparation.studies import OpenStudy
-from precompute.preparation.subject import Subject
 from precompute.stages import acceptance
 from precompute.stages.leaks import left_out_positions
-from precompute.stages.trusted_method import quick_study, trusted_method
+from precompute.stages.trusted_method import study_for_maps
 from xaicore import catalog
 from xaicore.audit import interventions, one_class, second_opinion
 from xaicore.audit.search import Borrowed
@@ -78,7 +77,7 @@ class AuditStage(Stage):
         comparable = defaultdict(list)
         for subject in context.subjects:
             of = subject.classifier
-            comparable[of.dataset, of.classes, of.trained].append(self._member(subject))
+            comparable[of.dataset, of.classes, of.trained].append(_Member(*study_for_maps(context, subject)))
         self._groups = list(comparable.values())
         for group in self._groups:
             if len({item.label for item in group[0].study.subject.dataset.test}) < 2:
@@ -92,11 +91,6 @@ class AuditStage(Stage):
             self._register(group)
             for member in group:
                 self._plan(member)
-
-    def _member(self, subject: Subject) -> _Member:
-        stored, method = trusted_method(self.context, subject)
-        study = self.context.existing_study(subject, stored) if stored else quick_study(self.context, subject)
-        return _Member(study, method)
 
     def _stored(self, member: _Member) -> dict[str, ClassAudit]:
         audits = self.context.writer.read.audits(member.classifier.id)

@@ -20,7 +20,8 @@ class CheckStage(Stage):
         """An outdated record is deleted at once, so that it cannot clear a model if the budget then runs out."""
         super().__init__(context)
         for subject in context.subjects:
-            if context.writer.read.check_basis(subject.classifier.id, self.kind) != self.basis(subject):
+            stored = context.writer.read.check_basis(subject.classifier.id, self.kind)
+            if stored is not None and stored != self.basis(subject):
                 context.writer.drop_check(subject.classifier.id, self.kind)
 
     def basis(self, subject: Subject) -> str:

@@ -11,7 +11,7 @@ from precompute.pipeline.stage import Context, Task
 from precompute.preparation.subject import Subject
 from precompute.stages.data_check import CheckStage
 from precompute.stages.leaks import answered
-from precompute.stages.trusted_method import quick_study, trusted_method
+from precompute.stages.trusted_method import study_for_maps, trusted_method
 from xaicore.checks.examples import Illustrator
 from xaicore.config import Settings
 from xaicore.data.sample import Sample
@@ -75,7 +75,7 @@ class MistakesStage(CheckStage):
     def __init__(self, context: Context, min_recall: float | None = None) -> None:
         self._min_recall = min_recall
         super().__init__(context)
-        self._studies = {subject: quick_study(context, subject) for subject in context.subjects}
+        self._studies = {subject: study_for_maps(context, subject)[0] for subject in context.subjects}
         self._answers: dict[int, tuple[int, float]] = {}
         self._maps: dict[int, np.ndarray] = {}
 

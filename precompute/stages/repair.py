@@ -10,7 +10,7 @@ import numpy as np
 from precompute.pipeline.stage import Context, Stage, Task
 from precompute.preparation.subject import Subject
 from precompute.stages.leaks import left_out_positions
-from precompute.stages.trusted_method import quick_study
+from xaicore import config
 from xaicore.audit import interventions
 from xaicore.audit.examiner import Examiner
 from xaicore.audit.pictures import Picture
@@ -33,7 +33,7 @@ from xaicore.repair.training import Training
 from xaicore.verdict.audits import model_groups
 from xaicore.words import joined, plural
 
-_JUDGED_A_CLASS, _JUDGED_VALUES = 60, 96 << 20
+_JUDGED_A_CLASS, _JUDGED_VALUES = 40, 96 << 20
 
 
 def _picture(subject: Subject, examiner: Examiner, item: Item) -> Picture:
@@ -161,7 +161,6 @@ class ProofStage(Stage):
     def __init__(self, context: Context, trained: Trained) -> None:
         super().__init__(context)
         [self._subject] = context.subjects
-        self._settings = quick_study(context, self._subject).stored.settings
         self._trained = trained
 
     def rounds(self) -> Iterator[Iterable[Task]]:
@@ -187,7 +186,7 @@ class ProofStage(Stage):
             after=after,
             evener=Evener(trained.cues, after.blank, _describer(context, subject, trained.cues), generator("proof")),
             pictures=list(each(partial(_picture, subject, after), unseen[:most])),
-            settings=self._settings,
+            settings=config.resolve(preset="quick"),
         )
         changes, examples = zip(*map(proof.of, trained.cues), strict=True)
         repair = Repair(

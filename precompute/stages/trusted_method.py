@@ -11,8 +11,12 @@ from xaicore.records import Classifier, StoredStudy
 from xaicore.stats.recommendation import recommend
 
 
-def quick_study(context: Context, subject: Subject) -> OpenStudy:
-    return context.study(subject, replace(subject.request, preset="quick"))
+def study_for_maps(context: Context, subject: Subject) -> tuple[OpenStudy, str]:
+    """Return the trusted method with the study of its verdict, or else with a quick one."""
+    stored, method = trusted_method(context, subject)
+    if stored:
+        return context.existing_study(subject, stored), method
+    return context.study(subject, replace(subject.request, preset="quick")), method
 
 
 def trusted_method(context: Context, subject: Subject) -> tuple[StoredStudy | None, str]:

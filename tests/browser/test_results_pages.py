@@ -19,7 +19,7 @@ from xaicore.store.reader import SHIPPED, Results
 
 PAGES = {
     "": ("Findings", "table[data-name=ranks] tbody tr", 6),
-    "audit": ("What it relies on", ".xb-trial img", 6),
+    "audit": ("What it relies on", ".xb-reason img", 8),
     "rankings": ("Rankings", "table[data-name=scores] tbody tr", 8),
     "gallery": ("Gallery", ".xb-large img", 12),
     "lime": ("LIME explorer", ".tile.right, .tile.wrong", 100),
@@ -29,9 +29,10 @@ PAGES = {
 
 
 @pytest.mark.parametrize("address", PAGES)
-def test_a_cold_link_opens_each_page_and_it_fits_a_phone(serve, visit, address):
+def test_a_link_opens_each_page_and_it_fits_a_phone(serve, shipped, visit, address):
+    """A server's first visitor may ask for any page, which is tried for one with torch and one without."""
     heading, selector, count = PAGES[address]
-    page = settled(visit(serve() + address))
+    page = settled(visit((serve() if address in ("audit", "lime") else shipped) + address))
     expect(page.get_by_role("heading", level=1)).to_have_text(heading)
     expect(page.locator(selector)).to_have_count(count)
     expect(page.get_by_role("link", name="How it works")).to_be_visible()

@@ -22,7 +22,7 @@ from xaicore.store.reader import Results
 
 ROOT = Path(__file__).parents[2]
 EXTENT = {"images": 18, "costly_images": 6}
-AUDIT_TABLES = ("audited_classes", "audit_cues", "carriers", "audit_outcomes", "audit_findings")
+AUDIT_TABLES = ("audited_classes", "audit_cues", "carriers", "checks", "audit_outcomes", "audit_findings")
 LIME = commands.LimeOptions(only=["red"], segmenters=["slic"], images=2)
 _KILLED_AFTER_A_CLASS = """
 import os, signal

@@ -94,7 +94,10 @@ def test_the_new_checkpoint_has_the_originals_keys_types_and_extras(tmp_path, na
     checkpoint_writing.write(model.origin, module, out := tmp_path / f"new-{name}")
 
     written, expected = load(out), FORMS[name](module.state_dict())
-    assert (list(written) == list(load(tmp_path / name)), written.pop("args", 0) == expected.pop("args", 0)) == (True, True)
+    assert (list(written) == list(load(tmp_path / name)), written.pop("args", 0) == expected.pop("args", 0)) == (
+        True,
+        True,
+    )
     torch.testing.assert_close(written, expected)
     with pytest.raises(xaicore.UserError, match="left as it is"):
         checkpoint_writing.write(model.origin, module, tmp_path / name)

@@ -67,7 +67,9 @@ def test_both_shortcuts_go_and_the_images_that_taught_it_never_judge(here, xaibe
     for images in (True, False):
         share.write_report(Path("results.duckdb"), Path("r.html"), "", "", [], images)
         page = Path("r.html").read_text(encoding="utf-8")
-        assert all(words in page for words in ("called “red” before the repair, and 0% are now", 'data-name="repair-2"'))
+        assert all(
+            words in page for words in ("called “red” before the repair, and 0% are now", 'data-name="repair-2"')
+        )
         assert leaks.found_in(page.encode(), here) == ({"pictures"} if images else set())
 
     written = Path("repaired.pt").stat().st_mtime_ns
@@ -119,7 +121,9 @@ def test_what_cannot_be_done_is_refused_with_its_cause(here, xaibench, changes, 
 
 
 def test_the_transform_gives_every_class_the_tags_equally_often(audited):
-    transform = pickle.loads(pickle.dumps(xaicore.cue_transform(audited / "results.duckdb", cues=["mark-top-left", "red/mark-bottom-right"])))
+    transform = pickle.loads(
+        pickle.dumps(xaicore.cue_transform(audited / "results.duckdb", cues=["mark-top-left", "red/mark-bottom-right"]))
+    )
     torch.manual_seed(0)
     for colour, tag in (("red", "red"), ("green", None)):
         edited = np.stack([transform(Image.fromarray(models.image(colour, 3, tag)[0])) for _ in range(300)])

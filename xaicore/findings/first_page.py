@@ -107,7 +107,10 @@ def blocks(results: Results, audit: Audit) -> list[Block]:
     page: list[Block] = [Text(fitness.subject(audit), "note"), outcome, *_repair(results, audit)]
     page += [_reason(results, audit, concern) for concern in shown]
     unchecked = [*coverage.untested(audit), *(() if shown else coverage.not_checked(audit))]
-    page += _lists({"Also worth knowing": _remarks(audit), "What was not checked": unchecked}, widths=(1.3, 0.7) if shown else (0.7, 1.3))
+    page += _lists(
+        {"Also worth knowing": _remarks(audit), "What was not checked": unchecked},
+        widths=(1.3, 0.7) if shown else (0.7, 1.3),
+    )
     page += _mistakes(results, audit)
 
     closing = {

@@ -73,8 +73,10 @@ class AuditReader(OpenFile):
             return Checks(**{kind: check_codec.unpack(kind, figures, values) for kind, figures, values in rows})
 
     def check_basis(self, classifier: str, kind: str) -> str | None:
-        """Return the hash of what a stored check was computed from."""
-        rows = self.rows("SELECT basis FROM file.checks WHERE (classifier, kind) = (?, ?)", classifier, kind)
+        """Return the hash of what a stored check was computed from. It is empty in an export without images."""
+        rows = self.rows(
+            "SELECT coalesce(basis, '') FROM file.checks WHERE (classifier, kind) = (?, ?)", classifier, kind
+        )
         return rows[0][0] if rows else None
 
     def examples(self, classifier: str) -> Examples:
