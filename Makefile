@@ -8,7 +8,9 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	@echo "Installing into .venv. The first time, this takes a few minutes."
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	@# pip would compile on one core. A few packages hold files for other Python versions, which do not compile.
+	@$(BIN)/python -W ignore -m compileall -qq -j 0 .venv/lib xaicore precompute || true
 	touch $@
 
 run: setup

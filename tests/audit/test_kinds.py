@@ -43,7 +43,7 @@ def test_an_object_that_varies_is_a_fault(tmp_path):
 def test_on_scans_the_model_must_not_know_the_class_without_the_object(tmp_path):
     *_, audit = audited(tmp_path, cheats.scan, "tests.audit.cheats:minds_the_surround")
     measured = {each.label: cue.without_object for each in audit.classes for cue in each.cues if cue.without_object}
-    assert measured[2] == ("scan", 1, True)
+    assert measured[2][:3] == ("scan", 1, True)
     assert (audit.outcome != "passes", suspects(audit)[0][0]) == (True, "red")
 
 
@@ -72,7 +72,7 @@ def test_classes_that_really_differ_by_colour_are_a_question_whose_answer_is_kep
 
     with pytest.raises(UserError, match="one of: blue/colour, green/colour, red/colour"):
         accept("colour")
-    with pytest.raises(UserError, match="No cue called 'tag' is in doubt"):
+    with pytest.raises(UserError, match="Nothing called 'tag' is in doubt"):
         accept("tag")
     assert accept("Red/Colour") == (0, "doubtful", {"blue", "green"})
     assert accept("blue/colour", "green/colour") == accept() == (0, "passes", set())

@@ -112,6 +112,7 @@ def test_one_place_runs_the_network_and_one_opens_the_file_for_writing():
     assert callers_of(".module") - {"xaicore/api/inputs.py", "xaicore/models/exported.py"} == {
         "xaicore/engine/backbone.py",
         "xaicore/models/stages.py",  # which tries a module's children, to find the stages that the backbone runs
+        "xaicore/repair/fitting.py",  # which trains a copy of it
     }
     assert {file.rpartition("/")[0] for file in callers_of("backbone.run", "original.run")} == {
         "xaicore/engine/batcher"

@@ -148,7 +148,7 @@ def test_the_audit_and_lime_give_the_same_on_workers(audited, tmp_path, monkeypa
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         assert precompute.audit(study, file, scheduler=cluster.scheduler_address).classes == 3
         assert commands.lime(study, file, LIME, scheduler=cluster.scheduler_address).passes == 0
+        assert stored(file, *AUDIT_TABLES, "lime") == stored(expected, *AUDIT_TABLES, "lime")
         monkeypatch.setattr(switches, "BEHAVIOUR", "cheats")
         with pytest.raises(UserError, match="answers differently on a worker"):
             precompute.audit(replace(study, model="tests.switchable:build"), file, scheduler=cluster.scheduler_address)
-    assert stored(file, *AUDIT_TABLES, "lime") == stored(expected, *AUDIT_TABLES, "lime")
