@@ -119,7 +119,7 @@ def measured(folder: Path) -> dict:
         return loaded(architecture, folder / name, bands=scenes.images.shape[3])
 
     note = trained_on.read(folder / "repaired.pt")
-    used = note.digests if note else ()
+    used = [*note.digests, *note.cut_from] if note else []
     judged = scenes.held.copy()
     judged[scenes.held] = [
         read_image(folder / "splits/test" / name).digest() not in used for name in scenes.names[judged]

@@ -44,9 +44,13 @@ class Files:
         from precompute.console import say
         from precompute.share import write_whole
 
-        for file, content in self._contents(results, outcome).items():
+        contents = self._contents(results, outcome)
+        for file, content in contents.items():
             write_whole(file, content)
             say(f"Wrote {file}")
+        for listing in (self.leaks, self.cue_images):
+            if listing and listing not in contents:
+                say(f"{listing} was not written, since the search for what it lists has not finished.")
 
     def _contents(self, results: Path, outcome: "AuditOutcome") -> dict[Path, bytes]:
         from xaicore.content import spreadsheet
@@ -71,6 +75,8 @@ class Files:
                 self.leaks: lambda: spreadsheet.render(checks.pairs(opened, every)),
                 self.cue_images: lambda: spreadsheet.render(audit.images_with_cues(every)),
             }
+            if not all(each.checks.leaks for each in every):  # an empty list would read as "no leaks"
+                del makers[self.leaks]
             return {file: make() for file, make in makers.items() if file}
 
 

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from cyclopts import App, Parameter
+from cyclopts import App, CycloptsError, Parameter
 
 from precompute import check_files
 from precompute.flags import AuditFlags, AuditModelFlags, ModelFlags, Names, WorkFlags
@@ -33,6 +33,7 @@ app = App(
     version=lambda: version("xaibench"),
     default_parameter=Parameter(negative=(), show_default=False),
     suppress_keyboard_interrupt=False,
+    exit_on_error=False,
 )
 
 
@@ -173,7 +174,7 @@ def check(
         model: As for run.
         out: The report to write. By default report.html.
         json: A JSON file to write, with the outcome and the findings.
-        no_images: Leave the images, their names and the labels file's values out of both.
+        no_images: Leave the images, their names and the labels file's values out of both, and of what is printed.
         allow_low_accuracy: Go on although the model's classes seem to be in another order.
     """
     files = check_files.Files(
@@ -235,7 +236,7 @@ def _audit(
             min_recall=audit_flags.min_recall,
             **options,
         )
-    console.say(f"\n{outcome!r}\n")
+    console.say(f"\n{outcome.as_text(files.images)}\n")
     files.write(work_flags.results, outcome)
     if outcome.classifiers:
         console.say(f"See the pictures under “What it relies on” in: xaibench --results {work_flags.results}")
@@ -286,7 +287,7 @@ def repair(
         _say_budget_is_spent()
     elif outcome.after:
         console.say(f"See before and after under “What it relies on” in: xaibench --results {work_flags.results}")
-    return {"repaired": 0, "left alone": 0, "unfinished": 4}.get(outcome.result, 3)
+    return {"repaired": 0, "left alone": 0, "incomplete": 4, "unfinished": 4}.get(outcome.result, 3)
 
 
 def _requested_study(file: Path | None, **given: Any) -> Study:
@@ -495,6 +496,8 @@ def main() -> None:
         signal.signal(number, interrupt)
     try:
         app(sys.argv[1:])
+    except CycloptsError:  # it has said what is wrong with the command line
+        sys.exit(1)
     except (KeyboardInterrupt, Exception) as error:
         # DuckDB and torch turn a Ctrl-C into errors of their own.
         if was_interrupted:

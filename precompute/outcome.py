@@ -1,6 +1,7 @@
 """What ``precompute.run``, ``audit`` and ``check`` return."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -125,7 +126,7 @@ class AuditOutcome:
     findings: pd.DataFrame = field(default_factory=pd.DataFrame)
     cues: pd.DataFrame = field(default_factory=pd.DataFrame)
     cue_images: pd.DataFrame = field(default_factory=pd.DataFrame)
-    _text: str = "The check is incomplete, since the budget ran out before it began."
+    _texts: dict[bool, str] = field(default_factory=dict)
     _html: str | None = None
 
     @classmethod
@@ -146,19 +147,26 @@ class AuditOutcome:
         self.cue_images = results.view("cue_images", self.classifiers)
         self.models = self.audits.model.tolist()
         self.outcome = min(self.audits.outcome, key=OUTCOMES.index)
-        texts = []
+        self._texts = {images: "\n\n".join(self._paragraphs(results, images)) for images in (True, False)}
         blocks: list[Block] = []
         for group in model_groups(results, self.classifiers):
-            texts += [first_page.as_text(results, model) for model in group]
             if len(group) > 1:
-                texts.append(text.render([first_page.choice(group), *audit.differences(group)]))
                 blocks.append(first_page.choice(group))
             blocks += [block for model in group for block in first_page.blocks(results, model)]
-        self._text = "\n\n".join(texts)
         self._html = str(html.style() + html.render(blocks))
 
+    def _paragraphs(self, results: Results, images: bool) -> Iterator[str]:
+        for group in model_groups(results, self.classifiers, images):
+            yield from (first_page.as_text(results, model) for model in group)
+            if len(group) > 1:
+                yield text.render([first_page.choice(group), *audit.differences(group)])
+
+    def as_text(self, images: bool = True) -> str:
+        """Without ``images``, it holds nothing that may leave only with those, and so suits a public log."""
+        return self._texts.get(images, "The check is incomplete, since the budget ran out before it began.")
+
     def __repr__(self) -> str:
-        return self._text
+        return self.as_text()
 
     def _repr_html_(self) -> str | None:
         return self._html

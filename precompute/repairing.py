@@ -19,11 +19,11 @@ from xaicore.models import checkpoint_writing, naming, trained_on
 from xaicore.models.model import Model
 from xaicore.models.origins import Origin
 from xaicore.store.reader import Results
-from xaicore.verdict import repairs
+from xaicore.verdict import coverage, repairs
 from xaicore.verdict.audits import Audit, model_groups
 from xaicore.words import paragraph
 
-Result = Literal["repaired", "left alone", "did not help", "cannot be trained away", "unfinished"]
+Result = Literal["repaired", "left alone", "did not help", "cannot be trained away", "incomplete", "unfinished"]
 
 
 @dataclass(repr=False, kw_only=True)
@@ -81,6 +81,13 @@ def _audit(results: Results, outcome: AuditOutcome) -> Audit:
     return audit
 
 
+def _objection(audit: Audit) -> Result | None:
+    """Return what speaks against a model that has no shortcut at fault."""
+    if audit.outcome == "fails":
+        return "cannot be trained away"
+    return None if coverage.is_complete(audit) else "incomplete"
+
+
 def repair(
     study: Study, out: Path, cues: Sequence[str], audit: Sequence[Callable[[Context], Stage]], options: Options
 ) -> RepairOutcome:
@@ -105,15 +112,12 @@ def repair(
     if leaked:
         outcome.labels = clean_labels.write(training.subject.dataset.source, leaked, out)
     if training.trained is None:
-        result: Result = "cannot be trained away" if original.outcome == "fails" else "left alone"
-        return replace(outcome, result=result, sentence=repairs.why_not(original))
+        return replace(outcome, result=_objection(original) or "left alone", sentence=repairs.why_not(original))
 
     finished, outcome.after = run(_of_new_weights(study, origin, out), partial(ProofStage, trained=training.trained))
     if finished.stopped:
         return outcome
     with Results(options.results) as results:
         repaired = _audit(results, outcome.after)
-    result = "did not help" if repairs.shortfalls(repaired) else "repaired"
-    return replace(
-        outcome, result=result, sentence=paragraph(repairs.headline(repaired), *repairs.shortfalls(repaired))
-    )
+    result = "did not help" if repairs.shortfalls(repaired) else _objection(repaired) or "repaired"
+    return replace(outcome, result=result, sentence=repairs.conclusion(repaired))

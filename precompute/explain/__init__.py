@@ -171,7 +171,8 @@ def explain_files(
     settings = _recommended(*tested) if tested and not wishes.methods else {}
     methods = list(dict.fromkeys(wishes.methods or (*_USUAL_METHODS, *settings)))
     are_few = len(files) <= _FEW_IMAGES
-    folders = Folders(out, model)
+    target = _target(model, wishes.target)
+    folders = Folders(out, model, () if (target, wishes.fill) == (None, "blank") else (target, wishes.fill))
     refusals: dict[str, None] = {}
     done = 0
     with console.progress_bar() as bar, ExitStack() as stack:
@@ -184,7 +185,7 @@ def explain_files(
             verdict=tested[1] if tested else None,
             methods=methods,
             settings=settings,
-            target=_target(model, wishes.target),
+            target=target,
             wishes=wishes,
             tests_maps=are_few or wishes.test_maps,
             progress=progress,

@@ -42,6 +42,8 @@ class Saved(NamedTuple):
 class Folders:
     out: Path
     model: Model
+    unusual: tuple[object, ...]
+    """The options that change what the maps mean, such as another class. They get folders of their own."""
     _taken: set[str] = field(default_factory=lambda: {"index.html", "index.csv"})
     """The names that this call has used, in lower case, since some file systems do not tell cases apart."""
 
@@ -49,9 +51,8 @@ class Folders:
         """Choose a new folder, or the one that holds this same image under this same model."""
         model = self.model
         accuracy = model.heads[0].accuracy
-        source = identity(
-            digest(photo.framed), model.name, model.weights, model.preprocessor.mean, model.classes, accuracy
-        )
+        of_model = (model.name, model.weights, model.preprocessor.mean, model.classes, accuracy)
+        source = identity(digest(photo.framed), *of_model, *self.unusual)
         stem = photo.file.path.stem if photo.file.path.stem.strip(". ") else "image"
         names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
         free = (self.out / name for name in names if name.casefold() not in self._taken)

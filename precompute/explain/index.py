@@ -21,7 +21,7 @@ _SECTIONS = {False: "Wrong answers", None: "Answers with no label to check", Tru
 
 
 class _Entry(NamedTuple):
-    """The fields are the CSV file's columns, and then the method whose map is shown."""
+    """The fields are the CSV file's columns, and then the method whose map is shown and the class that it explains."""
 
     source: str
     label: str
@@ -31,6 +31,7 @@ class _Entry(NamedTuple):
     model: str
     folder: str
     method: str
+    target: str
 
 
 def _entries(out: Path) -> Iterator[_Entry]:
@@ -38,6 +39,7 @@ def _entries(out: Path) -> Iterator[_Entry]:
     for folder in sorted(out.iterdir()):
         result = earlier_result(folder)
         if result.keys() >= {"source", "image", "class", "probability", "model", "methods"}:
+            method = result.get("shown") or next(iter(result["methods"]), "")
             yield _Entry(
                 source=result.get("path", result["image"]),
                 label=result.get("label") or "",
@@ -46,7 +48,8 @@ def _entries(out: Path) -> Iterator[_Entry]:
                 right=result.get("right"),
                 model=result["model"],
                 folder=folder.name,
-                method=result.get("shown") or next(iter(result["methods"]), ""),
+                method=method,
+                target=result["methods"].get(method, result)["class"],
             )
 
 
@@ -54,29 +57,44 @@ def _figure(entry: _Entry) -> Figure:
     folder = quote(os.fsencode(entry.folder))
     picture = f"{stem_of(entry.method)}.png" if entry.method else "input.png"
     lines = [f"Label: {entry.label}" if entry.label else "", entry.source]
+    for_class = "" if entry.target == entry.answer else f", for “{entry.target}”"
     return Figure(
         pixels=None,
         file=f"{folder}/{quote(picture)}",
         title=f"Model: {entry.answer} ({entry.probability:.0%})",
-        lines=[*lines, f"Map: {catalog.label(entry.method)}"] if entry.method else lines,
+        lines=[*lines, f"Map: {catalog.label(entry.method)}{for_class}"] if entry.method else lines,
         link=f"{folder}/explanation.html",
     )
 
 
+def _by_model(entries: Sequence[_Entry]) -> dict[str, list[_Entry]]:
+    """A folder may hold the work of several models, whose answers must not be counted together."""
+    models = sorted({entry.model for entry in entries})
+    return {model: [entry for entry in entries if entry.model == model] for model in models}
+
+
+def _mistakes(model: str, entries: Sequence[_Entry]) -> str:
+    """An image that was explained in several ways counts once."""
+    are_right = {entry.source: entry.right for entry in entries if entry.right is not None}
+    if not are_right:
+        return f"No image lies in a folder that is named after a class of {model}, so no answer was checked."
+    wrong = list(are_right.values()).count(False)
+    return f"The model {model} is wrong on {wrong:,} of {plural(len(are_right), 'image')} with a label."
+
+
 def _summary(entries: Sequence[_Entry]) -> str:
-    labelled = [entry for entry in entries if entry.right is not None]
-    if not labelled:
-        return "No image lies in a folder that is named after one of the model's classes, so no answer was checked."
-    wrong = sum(not entry.right for entry in labelled)
-    return f"The model is wrong on {wrong:,} of {plural(len(labelled), 'image')} with a label."
+    return " ".join(_mistakes(model, its) for model, its in _by_model(entries).items())
 
 
 def _page(entries: Sequence[_Entry]) -> bytes:
+    by_model = _by_model(entries)
     sections: list[Block] = []
     for right in _ORDER:
-        figures = [_figure(entry) for entry in entries if entry.right is right]
-        if figures:
-            sections.append(Section(_SECTIONS[right], [Figures(figures, "large")], level=2))
+        for model, its in by_model.items():
+            figures = [_figure(entry) for entry in its if entry.right is right]
+            title = _SECTIONS[right] if len(by_model) == 1 else f"{_SECTIONS[right]}: {model}"
+            if figures:
+                sections.append(Section(title, [Figures(figures, "large")], level=2))
     opening = Text(f"{_summary(entries)} The surest answers come first. Click a picture for its explanation.")
     document = Document(title=_TITLE, opening=[opening, Legend()], chapters=[sections], shows_files=True)
     return html.document(document).encode(errors="replace")

@@ -19,6 +19,7 @@ from xaicore.identity.seeds import generator
 from xaicore.models import trained_on
 from xaicore.models.model import Model
 from xaicore.records import Classifier
+from xaicore.records.repairs import Used
 
 _SPARED_A_CLASS = 200
 _BASELINES = 32
@@ -37,9 +38,8 @@ class Subject:
     """The size is that of the preset or of the model itself, so the study's name need not state it."""
 
     @cached_property
-    def repaired_on(self) -> frozenset[str]:
-        """The digests of the images that a repair of this model has used."""
-        return trained_on.digests(self.model.origin)
+    def used_by_repair(self) -> Used:
+        return trained_on.used_for(self.model)
 
     def sample(self, position: int) -> Sample:
         """Return the held-out image at that position in the test order."""

@@ -26,7 +26,7 @@ class CheckStage(Stage):
 
     def basis(self, subject: Subject) -> str:
         """Return a hash of what the check depends on, beside the model."""
-        return identity(_REVISION, subject.dataset.listing, sorted(subject.repaired_on))
+        return identity(_REVISION, subject.dataset.listing, [*map(sorted, subject.used_by_repair)])
 
     def is_done(self, subject: Subject) -> bool:
         return self.context.writer.read.check_basis(subject.classifier.id, self.kind) is not None

@@ -32,8 +32,8 @@ class LeaksStage(CheckStage):
     def check(self, subject: Subject) -> Iterable[Iterable[Task]]:
         dataset = subject.dataset
         families = of_dataset.families(dataset, self.context.progress)
-        search = LeakSearch(dataset, families, has_our_head=subject.classifier.trained, repaired_on=subject.repaired_on)
-        leaks = search.result(answered(self.context, subject).are_right)
+        search = LeakSearch(dataset, families, has_our_head=subject.classifier.trained, repair=subject.used_by_repair)
+        leaks = search.result(answered(self.context, subject).are_right, subject.classifier.classes)
         examples = {"leak": Illustrator(dataset, subject.classifier).of_leaks(search.leaked)}
         self.keep(subject, leaks, examples=examples, pairs=search.pairs())
         return ()
@@ -45,7 +45,7 @@ class LeaksOfARun(LeaksStage):
     def check(self, subject: Subject) -> Iterable[Iterable[Task]]:
         source = subject.dataset.source
         has_splits = subject.classifier.trained or any(item.split for item in source.items)
-        if subject.repaired_on or (has_splits and source.name not in catalog.DATASETS):
+        if subject.used_by_repair.trained_on or (has_splits and source.name not in catalog.DATASETS):
             super().check(subject)
             leaks = self.context.writer.read.checks(subject.classifier.id).leaks
             if leaks and leaks.leaked:

@@ -16,6 +16,7 @@ from xaicore.audit.examiner import Examiner
 from xaicore.audit.pictures import Picture
 from xaicore.audit.second_opinion import Describer
 from xaicore.audit.selection import Selection
+from xaicore.checks.copies import of_dataset
 from xaicore.config import cache_folder
 from xaicore.data.source import Item
 from xaicore.data.survey import each
@@ -78,7 +79,8 @@ class TrainingStage(Stage):
         cues, boxed = self._cues(selection)
         if cues:
             classes = subject.classifier.classes
-            chosen = material.choose(selection, {classes[cue.label] for cue in cues})
+            families = of_dataset.families(subject.dataset, self.context.progress)
+            chosen = material.choose(selection, families, {classes[cue.label] for cue in cues})
             key = identity(subject.classifier.id, [(cue.label, cue.intervention.id) for cue in cues], self._names)
             way = self._done_before(key) or self._repair(cues, chosen, boxed, key)
             self.trained = Trained(original=subject, cues=cues, material=chosen, way=way, key=key)
@@ -137,19 +139,29 @@ class TrainingStage(Stage):
         repaired = copy_module(original)
         repaired.load_state_dict(weights)
         assert model.origin and isinstance(repaired, Logits)
-        used = (*chosen.training, *chosen.validation, *chosen.used_test_images, *boxed)
-        digests = {subject.dataset.facts[item.name].digest for item in used} | trained_on.digests(model.origin)
-        trained_on.write(self._out, trained_on.Note(repair=key, way=way, digests=sorted(digests)))
+        trained_on.write(self._out, self._note(chosen, boxed, key, way))
         checkpoint_writing.write(model.origin, repaired.model, self._out)  # after its note, so that it never lacks one
         training.file.unlink(missing_ok=True)
         context.say(f"Wrote {self._out}, for which the {way} was trained. It is now audited from scratch.")
         return way
 
+    def _note(self, chosen: Material, boxed: list[Item], key: str, way: Way) -> trained_on.Note:
+        def digests(*items: Item) -> set[str]:
+            return {self.subject.dataset.facts[item.name].digest for item in items}
+
+        earlier = self.subject.used_by_repair
+        return trained_on.Note(
+            repair=key,
+            way=way,
+            digests=sorted(digests(*chosen.training, *chosen.validation) | earlier.trained_on),
+            cut_from=sorted(digests(*chosen.cut_from, *boxed) | earlier.cut_from),
+        )
+
     def _say_plan(self, cues: Sequence[Cue], chosen: Material) -> None:
         classes = self.subject.classifier.classes
         names = joined(f"{classes[cue.label]}/{cue.intervention.id}" for cue in cues)
         images = plural(len(chosen.training) + len(chosen.validation), "image")
-        aside = "" if chosen.has_own_training_images else " For lack of training images, test images are set aside."
+        aside = f" For lack of others, {chosen.set_aside:,} test images are set aside." if chosen.set_aside else ""
         self.context.say(f"\nTraining {names} away, on {images}.{aside}")
 
 
@@ -193,7 +205,7 @@ class ProofStage(Stage):
             original=trained.original.classifier.model,
             way=trained.way,
             trained_on=len(trained.material.training) + len(trained.material.validation),
-            has_own_training_images=trained.material.has_own_training_images,
+            set_aside=trained.material.set_aside,
             changes=list(changes),
             accuracy_before=proof.accuracy(before),
             accuracy_after=proof.accuracy(after),

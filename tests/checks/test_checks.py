@@ -67,6 +67,13 @@ def test_clean_data_gives_nothing(ward):
     assert (found, pairs, checks.leaks.training_images, checks.leaks.on_unseen) == ([], [], 60, (60, 60))
 
 
+def test_validation_images_alone_are_searched_but_clear_no_test_image(ward):
+    (ward / "train").rename(ward / "val")
+    shutil.copy(ward / "val/red/0.png", ward / "test/red/copy.png")
+    leaks = checked(ward)[0].leaks
+    assert (leaks.training_images, leaks.exact, leaks.left_out_by_class) == (0, 1, {2: 1})
+
+
 def test_copies_are_counted_once_listed_and_left_out_of_the_accuracy(ward):
     for index in (20, 21, 22):
         shutil.copy(ward / f"test/red/{index}.png", ward / f"train/red/copy{index}.png")
@@ -217,6 +224,8 @@ def test_no_model_passes_while_a_check_is_missing(ward):
     assert outcome_of_model(toys.COLOURS, audited, checks) == "passes"
     for kind in ("leaks", "sources", "mistakes"):
         assert outcome_of_model(toys.COLOURS, audited, replace(checks, **{kind: None})) == "incomplete"
+    found_since = replace(checks.leaks, left_out_by_class={1: 1})
+    assert outcome_of_model(toys.COLOURS, audited, replace(checks, leaks=found_since)) == "incomplete"
 
 
 @given(some.integers(0, 40), some.integers(1, 40), some.integers(0, 40), some.integers(1, 40))

@@ -42,7 +42,8 @@ def test_a_sound_model_passes_until_its_data_leaks_and_no_spent_budget_leaves_a_
     assert (explained["right"], set(explained["methods"])) == (True, {"lime", "responsibility", best})
     assert tested.items() <= explained["methods"][best]["settings"].items()
 
-    assert xaibench(f"{COMMAND} --data ward --budget 1s")[0] == 4
+    status, printed = xaibench(f"{COMMAND} --data ward --budget 1s --leaks pairs.csv")
+    assert (status, "pairs.csv was not written" in printed, Path("pairs.csv").exists()) == (4, True, False)
     result, report = written()
     assert (result["models"][0]["outcome"], "is incomplete" in report) == ("incomplete", True)
 
@@ -69,7 +70,8 @@ def test_doubts_can_be_accepted_and_nothing_private_leaves_without_the_images(xa
     pd.DataFrame(rows, columns=["path", "label", "split", "group", "site"]).to_csv("ward.csv", index=False)
     Path("study.toml").write_text('methods = ["gradcam"]\npictures = 1')
 
-    assert xaibench(f"{COMMAND} study.toml --data ward.csv --no-images")[0] == 4
+    status, printed = xaibench(f"{COMMAND} study.toml --data ward.csv --no-images")
+    assert (status, "classified" in printed) == (4, False)
     result, report = written()
     assert [row["kind"] for row in result["models"][0]["findings"]] == ["errors", "source", "errors"]
     assert ("For one value of “site”" in report, "too few to matter" in report) == (True, True)
@@ -85,6 +87,11 @@ def test_doubts_can_be_accepted_and_nothing_private_leaves_without_the_images(xa
     assert (xaibench(accepted)[0], written()[0]["outcome"]) == (4, "incomplete")
     status, printed = xaibench(f"{accepted} --min-recall 0.5")
     assert (status, "red/recall is a fault, which cannot be accepted" in printed) == (3, True)
+
+
+def test_a_wrong_command_line_is_an_error_like_any_other(xaibench):
+    status, printed = xaibench("check --nonsense")
+    assert (status, "--nonsense" in printed) == (1, True)
 
 
 @pytest.mark.parametrize(

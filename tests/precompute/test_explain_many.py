@@ -39,6 +39,18 @@ def test_a_folder_gets_an_index_with_the_mistakes_first(xaibench, tmp_path):
     assert "not tested against noise" in (folder / "maps/red0/explanation.html").read_text(encoding="utf-8")
 
 
+def test_another_model_class_or_fill_replaces_nothing_and_is_not_counted_with_the_first(xaibench, tmp_path):
+    toys.write_folder(tmp_path / "ward", each=1)
+    command = f"explain ward --out maps --method saliency {MODEL}"
+    xaibench(command)
+    first = Path("maps/red0/saliency.npy").read_bytes()
+    for options in ("--target green", "--fill white"):
+        assert "wrong on 0 of 3 images" in xaibench(f"{command} {options}")[1]
+    assert xaibench(command.replace("by_colour", "cheating"))[1].count(" of 3 images") == 2
+    assert (Path("maps/red0/saliency.npy").read_bytes(), len(pd.read_csv("maps/index.csv"))) == (first, 12)
+    assert Path("maps/index.html").read_text(encoding="utf-8").count("for “green”") == 2
+
+
 def test_the_map_lies_on_the_object_in_the_original_even_where_the_model_crops(xaibench, tmp_path):
     image = np.full((200, 500, 3), 110, np.uint8)
     image[120:180, 160:220, 0] = 255

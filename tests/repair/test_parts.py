@@ -1,6 +1,7 @@
 """Training on pairs, and writing the result in the original's form."""
 
 from argparse import Namespace
+from pathlib import Path
 
 import pytest
 import safetensors.torch
@@ -101,6 +102,20 @@ def test_the_new_checkpoint_has_the_originals_keys_types_and_extras(tmp_path, na
     torch.testing.assert_close(written, expected)
     with pytest.raises(xaicore.UserError, match="left as it is"):
         checkpoint_writing.write(model.origin, module, tmp_path / name)
+
+
+@pytest.mark.parametrize("teacher", ["test_resnet", "resnet10t"])
+def test_another_network_in_the_checkpoint_stays_as_it_is(tmp_path, teacher):
+    saved = {
+        key: timm.create_model(name).state_dict() for key, name in (("model", "test_resnet"), ("teacher", teacher))
+    }
+    torch.save(saved | {"out": Path("a")}, tmp_path / "old.pt")
+    model = xaicore.load("test_resnet", checkpoint=tmp_path / "old.pt", size=32)
+    module = changed(model)
+    checkpoint_writing.write(model.origin, module, tmp_path / "new.pt")
+    written = torch.load(tmp_path / "new.pt", weights_only=False)
+    assert isinstance(written.pop("out"), Path)
+    torch.testing.assert_close(written, saved | {"model": module.state_dict()})
 
 
 def test_a_transformers_folder_gives_a_folder(tmp_path):

@@ -18,8 +18,10 @@ from tests import leaks, toys
 from tests.repair import models
 from xaicore.audit import second_opinion
 from xaicore.data.images import read_image
+from xaicore.models import trained_on
 from xaicore.progress import silent
 from xaicore.repair.training import Training
+from xaicore.verdict import coverage
 
 pytestmark = pytest.mark.usefixtures("no_second_opinion")
 MODEL = "tests.repair.models:network"
@@ -41,7 +43,8 @@ def audited(tmp_path_factory):
 
 
 @pytest.fixture
-def here(audited, tmp_path):
+def here(audited, tmp_path, monkeypatch):
+    monkeypatch.setenv("XAIBENCH_CACHE", str(tmp_path / "cache"))  # it remembers which weights were repaired
     shutil.copytree(audited, tmp_path, dirs_exist_ok=True)
     return tmp_path
 
@@ -52,10 +55,10 @@ def repaired():
     return model
 
 
-def test_both_shortcuts_go_and_the_images_that_taught_it_never_judge(here, xaibench):
+def test_both_shortcuts_go_and_the_images_that_taught_it_never_judge(here, xaibench, monkeypatch):
     original = Path("best.pt").read_bytes()
     status, printed = xaibench(COMMAND)
-    assert (status, "test images are set aside" in printed, "has worked" in printed) == (0, True, True)
+    assert (status, "39 test images are set aside" in printed, "seems to have worked" in printed) == (4, True, True)
     assert [models.flips(model, tag) for model in (models.network(), repaired()) for tag in models.TAGS] == [1, 1, 0, 0]
     assert Path("best.pt").read_bytes() == original
 
@@ -63,6 +66,8 @@ def test_both_shortcuts_go_and_the_images_that_taught_it_never_judge(here, xaibe
     assert len(used) == len({read_image(file).digest() for file in here.glob("ward/images/*/*")} & set(used)) == 39
     later = precompute.audit(precompute.Study("ward", MODEL, checkpoint="repaired.pt", size=32), progress=silent)
     assert (later.classes, len(later.findings), "of 39 test images right" in repr(later)) == (0, 0, True)
+    assert trained_on.used_for(xaicore.load(repaired(), size=32, mean=0, std=1)).trained_on == set(used)
+    assert isinstance(xaicore.cue_transform("results.duckdb"), torch.nn.Module)
 
     for images in (True, False):
         share.write_report(Path("results.duckdb"), Path("r.html"), "", "", [], images)
@@ -73,7 +78,9 @@ def test_both_shortcuts_go_and_the_images_that_taught_it_never_judge(here, xaibe
         assert leaks.found_in(page.encode(), here) == ({"pictures"} if images else set())
 
     written = Path("repaired.pt").stat().st_mtime_ns
-    assert (xaibench(COMMAND)[0], Path("repaired.pt").stat().st_mtime_ns) == (0, written)
+    monkeypatch.setattr(coverage, "is_complete", lambda audit: True)  # as with more images and a second opinion
+    status, printed = xaibench(COMMAND)
+    assert (status, "has worked" in printed, Path("repaired.pt").stat().st_mtime_ns) == (0, True, written)
     assert "holds another repair" in xaibench(f"{COMMAND} --cue red/mark-bottom-right")[0]
 
 
@@ -89,17 +96,41 @@ def test_a_repair_that_does_not_help_says_so(here, xaibench, monkeypatch):
     assert (status, "did not help enough. It is still swayed" in printed) == (3, True)
 
 
+def test_a_model_that_now_gives_one_answer_is_not_repaired(here, xaibench, monkeypatch):
+    def ruined(training):
+        weights = training.original.state_dict()
+        return {name: 0 * values if "head" in name else values for name, values in weights.items()}, "last layer"
+
+    monkeypatch.setattr(Training, "run", ruined)
+    status, printed = xaibench(COMMAND)
+    assert (status, "did not help enough" in printed, printed.count("little better than guessing") > 1) == (
+        3,
+        True,
+        True,
+    )
+
+
+def test_patients_are_set_aside_whole_so_that_others_are_left_to_judge(here, xaibench):
+    files = sorted(here.glob("ward/images/*/*"))
+    table = pd.DataFrame({"path": files, "label": [file.parent.name for file in files]})
+    table.assign(patient=[int(file.stem) // 2 for file in files]).to_csv("ward.csv", index=False)
+    printed = xaibench(COMMAND.replace("ward", "ward.csv"))[1]
+    used = json.loads(Path("repaired.pt.trained-on.json").read_bytes())["digests"]
+    patients = [int(file.stem) // 2 for file in files if read_image(file).digest() in used]
+    assert (len(patients), len(set(patients)), "seems to have worked" in printed) == (36, 6, True)
+
+
 def test_a_sound_model_is_left_alone_and_a_leak_gets_a_labels_file(tmp_path, xaibench):
     torch.save(models.network(cheats=False).state_dict(), "best.pt")
     toys.write_folder(tmp_path / "ward" / "test", each=8)
     status, printed = xaibench(COMMAND)
-    assert (status, "left alone" in printed, list(tmp_path.glob("repaired*"))) == (0, True, [])
+    assert (status, "left alone. That does not clear it" in printed, list(tmp_path.glob("repaired*"))) == (4, True, [])
 
     toys.write_folder(tmp_path / "ward" / "train", each=2)
     status, printed = xaibench(COMMAND)
     assert (status, "cannot be trained away" in printed, list(tmp_path.glob("repaired*"))) == (3, True, [])
     assert pd.read_csv("ward-without-leaks.csv").split.value_counts().to_dict() == {"test": 18, "train": 6}
-    assert xaibench(COMMAND.replace("ward", "ward-without-leaks.csv"))[0] == 0
+    assert xaibench(COMMAND.replace("ward", "ward-without-leaks.csv"))[0] == 4
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from xaicore.data import pixels
 from xaicore.data.dataset import Dataset
 from xaicore.data.sample import Sample
 from xaicore.data.source import Item
+from xaicore.data.splitting import in_turn
 from xaicore.data.survey import each
 from xaicore.progress import Watch
 from xaicore.records import Classifier
@@ -127,8 +127,7 @@ class Selection:
 
     def _in_turn(self, groups: Sequence[Sequence[Item]], count: int) -> list[Sample]:
         """Take an image of each class in turn. They are mostly the same for every class, so they are read once."""
-        items = [item for row in zip_longest(*groups[:count]) for item in row if item]
-        return list(each(self._shared_sample, items[:count]))
+        return list(each(self._shared_sample, in_turn(groups[:count])[:count]))
 
     def doubtful_first(self, predicted: Sequence[int], key: str, watch: Watch) -> list[str]:
         """Order the classes: first those whose images share pixels, then those that draw in or lose the most images.

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from xaicore.checks.mistakes import Answered
 from xaicore.data.dataset import Dataset
 from xaicore.data.smoothing import smoothed
 from xaicore.data.source import Item
+from xaicore.data.splitting import in_turn
 from xaicore.data.survey import pinned
 from xaicore.records import Classifier
 from xaicore.records.checks import WORST_MISTAKES, Example, Examples, Mistake, Mistakes, Relation
@@ -39,9 +39,8 @@ class Illustrator:
         by_relation: dict[Relation, list[tuple[Item, Item, Relation]]] = {}
         for pair in leaked:
             by_relation.setdefault(pair[2], []).append(pair)
-        in_turn = [pair for row in zip_longest(*by_relation.values()) for pair in row if pair]
         examples = []
-        for test, training, relation in in_turn[: SHOWN // 2]:
+        for test, training, relation in in_turn(by_relation.values())[: SHOWN // 2]:
             examples.append(Example(self._file(test), "A test image", [test.label]))
             examples.append(Example(self._file(training), "In training", [relation.capitalize()]))
         return examples

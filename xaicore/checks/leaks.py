@@ -1,10 +1,10 @@
 """Test images that the model has met in training: as an exact copy, a near copy, or another image of their group."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from xaicore.checks.copies.of_dataset import Families
 from xaicore.data.dataset import Dataset
 from xaicore.data.source import Item
 from xaicore.records.checks import File, Leaks, Pair, Relation
+from xaicore.records.repairs import Used
 from xaicore.stats.accuracy import Tally
 
 Keys = Callable[[Item], Iterable[Hashable]]
@@ -26,8 +27,7 @@ class LeakSearch:
     families: Families
     has_our_head: bool
     """We trained the head on the dataset's training images. The user's own model has seen all their duplicates too."""
-    repaired_on: Collection[str] = ()
-    """The digests of the images that a repair of the model has used."""
+    repair: Used
 
     @cached_property
     def _files(self) -> list[Item]:
@@ -113,24 +113,31 @@ class LeakSearch:
             pairs.setdefault(frozenset([first.name, second.name]), Pair(file(first), file(second), relation))
         return list(pairs.values())
 
-    def result(self, are_right: np.ndarray) -> Leaks:
+    def _used_by_the_repair(self) -> set[str]:
+        """Return the digests of such test images. One that only lent a cue does not take its relatives along."""
+        trained_on = [item for item in self._files if self._digest(item) in self.repair.trained_on]
+        related = {self._digest(item) for item, _, _ in self._closest(self.dataset.test, trained_on)}
+        return related | self.repair.cut_from
+
+    def result(self, are_right: np.ndarray, classes: Sequence[str]) -> Leaks:
         """``are_right`` is 1, 0 or NaN for the first test images, as the model gets each right, wrong or fails."""
         by_digest = {self._digest(item): relation for item, _, relation in self.leaked}
         relations = [by_digest.get(self._digest(item)) for item in self.dataset.test]
         counts = Counter(relations)
         is_leaked = np.array([relation is not None for relation in relations])
-        used = [item for item in self._files if self._digest(item) in self.repaired_on]
-        related = {self._digest(item) for item, _, _ in self._closest(self.dataset.test, used)}
-        is_left_out = is_leaked | [self._digest(item) in related for item in self.dataset.test]
+        used = self._used_by_the_repair()
+        is_left_out = is_leaked | [self._digest(item) in used for item in self.dataset.test]
+        left_out = Counter(item.label for item in compress(self.dataset.test, is_left_out))
         is_answered = ~np.isnan(are_right)
         return Leaks(
             test_images=len(self.dataset.test),
-            training_images=len(self._training),
+            training_images=sum(self.has_our_head or item.split != "val" for item in self._training),
             exact=counts["exact copy"],
             near=counts["near copy"],
             grouped=counts["same group"],
             positions=np.flatnonzero(is_leaked).tolist(),
             repaired_on=np.flatnonzero(is_left_out & ~is_leaked).tolist(),
+            left_out_by_class={classes.index(name): count for name, count in left_out.items()},
             on_unseen=Tally.of(are_right[is_answered & ~is_left_out[: len(are_right)]]),
             on_leaked=Tally.of(are_right[is_answered & is_leaked[: len(are_right)]]),
             across_classes=len(self._across_classes),

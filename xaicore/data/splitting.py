@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import zip_longest
+from typing import TypeVar
 
 from xaicore import catalog
 from xaicore.data.source import Item, Source
@@ -12,6 +13,7 @@ from xaicore.errors import UserError
 from xaicore.identity.seeds import identity
 
 _OWN_SAMPLE_SIZE = 100
+_Member = TypeVar("_Member")
 
 
 def sample_size(source: Source) -> int:
@@ -82,7 +84,7 @@ def split(
         test_by_class.append(test)
     if not any(test_by_class):
         raise UserError(f"{source.name} has too few images to test on. Each class needs at least two.")
-    return _round_robin(train_by_class), _round_robin(test_by_class)
+    return in_turn(train_by_class), in_turn(test_by_class)
 
 
 def own_test_split(items: list[Item], training: bool) -> str | None:
@@ -111,5 +113,6 @@ def _test_count(source: Source, members: int, classes: int) -> int:
     return max(count, asked_for)
 
 
-def _round_robin(groups: list[list[Item]]) -> list[Item]:
+def in_turn(groups: Iterable[Iterable[_Member]]) -> list[_Member]:
+    """Take the first of each group, then the second of each, and so on."""
     return [item for row in zip_longest(*groups) for item in row if item is not None]

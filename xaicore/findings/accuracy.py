@@ -12,6 +12,7 @@ from xaicore.records import Classifier
 from xaicore.records.checks import Leaks
 from xaicore.sizes import Size
 from xaicore.store.reader import Results
+from xaicore.verdict.accuracy import on_unseen_images
 from xaicore.verdict.analysis import WEAK_ACCURACY
 from xaicore.words import number
 
@@ -43,15 +44,8 @@ class Accuracy:
 def _without_leaks(accuracy: Accuracy, leaks: Leaks | None) -> Accuracy:
     if leaks is None or not leaks.left_out:
         return accuracy
-    unseen = leaks.on_unseen
-    return replace(
-        accuracy,
-        mean=unseen.share,
-        deviation=math.nan,
-        seeds=1,
-        test_images=unseen.images,
-        with_leaks=leaks.on_all.share if leaks.on_leaked.images else None,
-    )
+    share, images, with_leaks = on_unseen_images(leaks)
+    return replace(accuracy, mean=share, deviation=math.nan, seeds=1, test_images=images, with_leaks=with_leaks)
 
 
 def measured(results: Results) -> list[Accuracy]:

@@ -11,7 +11,7 @@ from xaicore.records.audits import outcome_of
 from xaicore.stats.accuracy import Tally, pooled
 from xaicore.store.reader import Results
 from xaicore.verdict import reliance
-from xaicore.verdict.audits import Audit, SharedSuspect, recalls, strongest_shared_suspect
+from xaicore.verdict.audits import Audit, SharedSuspect, are_on_the_same_images, recalls, strongest_shared_suspect
 from xaicore.words import joined, percent, plural
 
 INTRODUCTION = (
@@ -61,10 +61,11 @@ def _class_row(audit: Audit, label: int, audited: ClassAudit | None, link: str) 
         confusions = audited.confusions
     if any(concern.topic == "recall" and concern.label == label for concern in audit.concerns):
         recall = replace(recall, alarm=True)
+    taken_for = [f"{class_names[other]} ({percent(share, 1 if share < 0.01 else 0)})" for other, share in confusions]
     return [
         Entry(class_names[label], link=link if audited else ""),
         recall,
-        Entry(", ".join(f"{class_names[other]} ({share:.0%})" for other, share in confusions) or "Nothing"),
+        Entry(", ".join(taken_for) or "Nothing"),
         _cues_of_class(audited) if audited else Entry("Not tested"),
     ]
 
@@ -130,14 +131,16 @@ def _recall_by_class(shared: SharedSuspect) -> Table:
     class_names = shared.relied_on_by.classifier.classes
     rows = []
     for by_model in zip(*map(recalls, shared.results.values()), strict=True):
-        row = [Entry(class_names[by_model[0].label], plural(by_model[0].images, "image"))]
+        counts = dict.fromkeys(plural(recall.images, "image") for recall in by_model)
+        row = [Entry(class_names[by_model[0].label], joined(counts))]
         for recall in by_model:
             shares = (recall.unchanged, recall.all_with_cue, recall.none_with_cue)
             row += [entries.share(share, shade=share) for share in shares]
         rows.append(row)
 
+    images = "the same images" if are_on_the_same_images(shared.results) else "images that each model has not met"
     caption = (
-        "The share of each class that is found, on the same images, by whether they carry the cue "
+        f"The share of each class that is found, on {images}, by whether they carry the cue "
         f"“{shared.suspect.cue.name}”. A sound model scores alike in its three columns."
     )
     return Table(name="before-and-after", header=header, rows=rows, caption=caption)

@@ -43,10 +43,11 @@ def _harmless_globals() -> list[Any]:
     """
     allowed: list[Any] = [Namespace, np.ndarray, np.dtype]
     allowed += [type(np.dtype(dtype)) for dtype in _HARMLESS_DTYPES]
-    # A path of another system cannot be built as it was saved, so every path is read as a pure one.
+    # A path of another system cannot be built as it was saved, so it is read as a pure one.
+    paths: dict[str, type] = {"PosixPath": PurePosixPath, "WindowsPath": PureWindowsPath}
+    paths |= {kind.__name__: kind for kind in (PurePosixPath, PureWindowsPath, type(Path()))}
     for module in ("pathlib", "pathlib._local"):
-        allowed += [(PurePosixPath, f"{module}.{name}") for name in ("PosixPath", "PurePosixPath")]
-        allowed += [(PureWindowsPath, f"{module}.{name}") for name in ("WindowsPath", "PureWindowsPath")]
+        allowed += [(kind, f"{module}.{name}") for name, kind in paths.items()]
     build_scalar = np.float64(0).__reduce__()[0]
     build_array = np.zeros(0).__reduce__()[0]
     for module in ("numpy.core.multiarray", "numpy._core.multiarray"):

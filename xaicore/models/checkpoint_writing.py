@@ -56,9 +56,9 @@ def check_writable(origin: Origin, out: Path) -> None:
 def _in_its_form(checkpoint: Path, weights: State) -> Any:
     """Return all that the file holds, with the new weights wherever it has the model, in its own names and types."""
     saved = checkpoint_files.load(checkpoint)
-    for state in checkpoint_files.states_in(saved).values():
-        for key, name in checkpoints.places(state, weights).items():
-            state[key] = weights[name].to(state[key].dtype)
+    states = checkpoint_files.states_in(saved)
+    for name, state, key in checkpoints.places(checkpoint_files.read(checkpoint), weights):
+        states[state][key] = weights[name].to(states[state][key].dtype)
     return saved
 
 

@@ -26,6 +26,8 @@ class _Candidate(NamedTuple):
     """Its tensors, without that prefix."""
     others: State
     """The tensors of the same state dict that belong to no candidate."""
+    places: dict[str, tuple[str, str]]
+    """Where each of its tensors lies in the file: the key of the state dict, and its own key in that."""
 
 
 def _last_weight(wanted: State) -> str:
@@ -51,18 +53,6 @@ def _plainly_named(saved: State, wanted: State) -> State:
     return {key.replace(_COMPILED_PREFIX, ""): tensor for key, tensor in renamed.items()}
 
 
-def places(saved: State, wanted: State) -> dict[str, str]:
-    """Return the model's own name for each saved tensor that is one of its weights, under whatever prefix."""
-    state = _plainly_named(saved, wanted)
-    found = {}
-    for prefix in _prefixes(state, wanted):
-        for key, plain in zip(saved, state, strict=True):
-            name = plain.removeprefix(prefix)
-            if plain.startswith(prefix) and name in wanted and wanted[name].shape == saved[key].shape:
-                found[key] = name
-    return found
-
-
 def _candidates(checkpoint: Checkpoint, wanted: State) -> Iterator[_Candidate]:
     for state_key, saved in checkpoint.states.items():
         state = _plainly_named(saved, wanted)
@@ -70,7 +60,10 @@ def _candidates(checkpoint: Checkpoint, wanted: State) -> Iterator[_Candidate]:
         others = {key: tensor for key, tensor in state.items() if not key.startswith(tuple(prefixes))}
         for prefix in prefixes:
             tensors = {key.removeprefix(prefix): tensor for key, tensor in state.items() if key.startswith(prefix)}
-            yield _Candidate(location=f"{state_key}.{prefix}".strip("."), tensors=tensors, others=others)
+            renamed = zip(state, saved, strict=True)
+            places = {new.removeprefix(prefix): (state_key, old) for new, old in renamed if new.startswith(prefix)}
+            location = f"{state_key}.{prefix}".strip(".")
+            yield _Candidate(location=location, tensors=tensors, others=others, places=places)
 
 
 def _top_module(key: str) -> str:
@@ -116,6 +109,18 @@ def _choose_location(locations: list[str]) -> str:
             f"The checkpoint holds several such models: {some(locations)}. Save the one you mean by itself."
         )
     return locations[0]
+
+
+def places(checkpoint: Checkpoint, wanted: State) -> Iterator[tuple[str, str, str]]:
+    """Give the name of each of the model's weights, with the key of a state dict that holds it and its key there.
+
+    Averaged weights count as the model's too. Another network in the file, such as a teacher, does not.
+    """
+    fitting = [candidate for candidate in _candidates(checkpoint, wanted) if not _mismatch(candidate, wanted)]
+    has_a_usual_one = any(candidate.location in _USUAL_LOCATIONS for candidate in fitting)
+    for candidate in fitting:
+        if not has_a_usual_one or candidate.location in _USUAL_LOCATIONS or is_averaged(candidate.location):
+            yield from ((name, *place) for name, place in candidate.places.items() if name in wanted)
 
 
 def load_into(model: nn.Module, checkpoint: Checkpoint, name: str) -> tuple[str, ...]:

@@ -1,12 +1,16 @@
 """The note beside a repaired checkpoint, which says what it was trained on. Later audits leave those images out."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from xaicore.config import cache_folder
 from xaicore.errors import UserError
+from xaicore.models.identity import weights_part
+from xaicore.models.model import Model
 from xaicore.models.origins import Origin
-from xaicore.records.repairs import Way
+from xaicore.records.repairs import Used, Way
 
 
 class Note(BaseModel):
@@ -14,7 +18,9 @@ class Note(BaseModel):
     """A hash of the original model, the images and the cues, by which the same command knows its own work."""
     way: Way
     digests: list[str]
-    """Those of the images' pixels, for this repair and any before it."""
+    """Those of the pixels of the images that were trained on, in this repair and any before it."""
+    cut_from: list[str]
+    """Those of the test images that a cue may have been cut from."""
 
 
 def file_beside(checkpoint: Path) -> Path:
@@ -36,10 +42,23 @@ def write(checkpoint: Path, note: Note) -> None:
         raise UserError(f"Cannot write {file_beside(checkpoint)}: {error.strerror}.") from error
 
 
-def digests(origin: Origin | None) -> frozenset[str]:
-    """Return the images that a model is known to have been repaired on."""
+def _beside_its_file(origin: Origin | None) -> Note | None:
     if origin is None:
-        return frozenset()
+        return None
     name = origin.options.checkpoint or origin.source
-    note = read(origin.folder / Path(name).expanduser()) if isinstance(name, str) else None
-    return frozenset(note.digests if note else ())
+    return read(origin.folder / Path(name).expanduser()) if isinstance(name, str) else None
+
+
+def used_for(model: Model) -> Used:
+    """Return the images that a model is known to have been repaired with.
+
+    The cache keeps a copy of each note, so that the same weights are also known in a module or a renamed file.
+    """
+    cached = cache_folder() / "repairs" / weights_part(model.weights)
+    note = _beside_its_file(model.origin)
+    if note:
+        with suppress(OSError, UserError):
+            cached.parent.mkdir(parents=True, exist_ok=True)
+            write(cached, note)
+    note = note or read(cached)
+    return Used(frozenset(note.digests), frozenset(note.cut_from)) if note else Used()

@@ -46,6 +46,7 @@ class Leaks:
 
     test_images: int
     training_images: int
+    """Validation images are searched for leaks too, but do not count here: alone, they clear no test image."""
     exact: int
     near: int
     grouped: int
@@ -53,6 +54,8 @@ class Leaks:
     """The places of the leaked images in the test order."""
     repaired_on: list[int] = field(default_factory=list)
     """The places of the others that a repair of this model has used. That is no fault, but they too are left out."""
+    left_out_by_class: dict[int, int] = field(default_factory=dict)
+    """How many of both each class has."""
     on_unseen: Tally
     on_leaked: Tally
     """The model's right answers on the leaked images, and above on those that are not left out."""

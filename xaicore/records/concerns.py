@@ -164,8 +164,14 @@ def finding_rows(classes: Sequence[str], found: Sequence[Concern]) -> list[dict[
     ]
 
 
+def on_the_right_images(audited: Sequence[ClassAudit], checks: Checks) -> list[ClassAudit]:
+    """Leave out the audits of a class that were made before its present leaks were known."""
+    left_out = checks.leaks.left_out_by_class if checks.leaks else {}
+    return [audit for audit in audited if audit.leaked == left_out.get(audit.label, 0)]
+
+
 def outcome_of_model(classes: Sequence[str], audited: Sequence[ClassAudit], checks: Checks) -> Outcome:
     levels = {concern.level for concern in concerns(classes, audited, checks) if not concern.is_accepted}
     if levels:
         return "fails" if "fault" in levels else "doubtful"
-    return "incomplete" if checks.missing else outcome_of(audited, len(classes))
+    return "incomplete" if checks.missing else outcome_of(on_the_right_images(audited, checks), len(classes))

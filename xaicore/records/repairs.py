@@ -10,6 +10,14 @@ from xaicore.stats.accuracy import Tally
 Way = Literal["last layer", "whole network"]
 
 
+class Used(NamedTuple):
+    """The images that made a repair and any before it, by the digests of their pixels."""
+
+    trained_on: frozenset[str] = frozenset()
+    cut_from: frozenset[str] = frozenset()
+    """Those that a cue may have been cut from."""
+
+
 class Effect(NamedTuple):
     """What one cue does to one model."""
 
@@ -42,8 +50,8 @@ class Repair:
     """The name of the model that was repaired."""
     way: Way
     trained_on: int
-    has_own_training_images: bool
-    """Otherwise test images were set aside to train on."""
+    set_aside: int
+    """How many of those were test images."""
     changes: list[Change]
     accuracy_before: Tally
     accuracy_after: Tally

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,17 @@ from xaicore.repair.evening import Cue, Evener
 from xaicore.stats.accuracy import Tally
 
 _LONGEST_SIDE = 192
+
+
+class _Answers(NamedTuple):
+    with_cue: np.ndarray
+    without: np.ndarray
+
+
+def _typical(candidates: np.ndarray, is_right: np.ndarray) -> int:
+    """Return the first of these images on which the repaired model fares as it does on most of them."""
+    is_mostly_right = is_right[candidates].mean() > 0.5
+    return int(np.argmax(candidates & (is_right == is_mostly_right)))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,26 +56,26 @@ class Proof:
         for picture, mask in zip(self.pictures, masks, strict=True):
             with_cue.append(self.evener.added(cue, picture) if mask is None else picture)
             without.append(picture if mask is None else self.evener.removed(cue, picture, mask, self.pictures))
-        before, after = (self._effect(each, cue, with_cue, without) for each in (self.before, self.after))
+        then, now = (_Answers(each.predicted(with_cue), each.predicted(without)) for each in (self.before, self.after))
+        before, after = self._effect(cue, then), self._effect(cue, now)
 
         labels = self._labels
-        is_swayed = (labels != cue.label) & (self.before.predicted(with_cue) == cue.label)
-        is_swayed &= self.before.predicted(without) == labels
+        is_swayed = (labels != cue.label) & (then.with_cue == cue.label) & (then.without == labels)
         carries = np.array([mask is not None for mask in masks]) & (labels == cue.label)
         bands = next((lone_band(mask) for mask in masks if mask is not None), [])
-        shown = [with_cue[which.argmax()] for which in (is_swayed, carries) if which.any()]
+        shown = [with_cue[_typical(which, now.with_cue == labels)] for which in (is_swayed, carries) if which.any()]
         change = Change(label=cue.label, id=cue.intervention.id, name=cue.intervention.name, before=before, after=after)
         return change, [example for picture in shown for example in self._examples(picture, bands)]
 
-    def _effect(self, examiner: Examiner, cue: Cue, with_cue: Sequence[Picture], without: Sequence[Picture]) -> Effect:
+    def _effect(self, cue: Cue, answers: _Answers) -> Effect:
         labels = self._labels
-        answers_with, answers_without = examiner.predicted(with_cue), examiner.predicted(without)
 
-        def recalls(answers: np.ndarray) -> dict[int, Tally]:
-            return {label: Tally.of(answers[labels == label] == label) for label in np.unique(labels).tolist()}
+        def recalls(said: np.ndarray) -> dict[int, Tally]:
+            return {label: Tally.of(said[labels == label] == label) for label in np.unique(labels).tolist()}
 
-        hosts = (labels != cue.label) & (answers_without != cue.label)
-        return Effect(Tally.of(answers_with[hosts] == cue.label), recalls(answers_with), recalls(answers_without))
+        hosts = (labels != cue.label) & (answers.without != cue.label)
+        flips = Tally.of(answers.with_cue[hosts] == cue.label)
+        return Effect(flips, recalls(answers.with_cue), recalls(answers.without))
 
     def _examples(self, picture: Picture, bands: Sequence[int]) -> list[Example]:
         classes = self.before.model.classes

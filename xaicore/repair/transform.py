@@ -78,13 +78,15 @@ def cue_transform(
 ) -> CueTransform:
     """Return the cues at fault of an audited model as a transform, or those named as the audit prints them.
 
-    ``model`` is its name in the view ``audits``. By default it is the latest that has a suspect cue.
+    ``model`` is its name in the view ``audits``. By default it is the latest that has such a cue.
     """
     with Results(Path(results).expanduser()) as opened:
-        audits = {audit.model: audit for group in model_groups(opened) for audit in group}
-        if model is not None and model not in audits:
-            raise unknown("audited model", model, audits)
-        audit = audits[model] if model else next((each for each in audits.values() if each.suspects), None)
+        every = [audit for group in model_groups(opened) for audit in group]
+        audits = [audit for audit in every if model in (None, audit.model)]
+        if model is not None and not audits:
+            raise unknown("audited model", model, [audit.model for audit in every])
+        with_cues = (each for each in audits if any(cues or cue.level == "fault" for _, cue in each.suspects))
+        audit = next(with_cues, None)
         stored = choice.stored_cues(opened, audit, [cues] if isinstance(cues, str) else cues) if audit else []
     if audit is None or not stored:
         raise UserError(f"No model in {results} has a cue at fault. Run its audit, or name a doubt with cues=.")

@@ -32,10 +32,14 @@ class Accuracy(NamedTuple):
         return f"{percent(self.share)} of test images right{self._beside}"
 
 
+def on_unseen_images(leaks: Leaks) -> Accuracy:
+    with_leaks = leaks.on_all.share if leaks.on_leaked.images else None
+    return Accuracy(leaks.on_unseen.share, leaks.on_unseen.images, with_leaks)
+
+
 def accuracy_of(heads: Sequence[Head], leaks: Leaks | None) -> Accuracy:
     """Take the mean over the heads. Where images leak it is the first head's, since only its answers are stored."""
     if leaks and leaks.left_out:
-        with_leaks = leaks.on_all.share if leaks.on_leaked.images else None
-        return Accuracy(leaks.on_unseen.share, leaks.on_unseen.images, with_leaks)
+        return on_unseen_images(leaks)
     mean = sum(head.accuracy for head in heads) / max(1, len(heads))
     return Accuracy(mean, min((head.test_images for head in heads), default=0))

@@ -1,6 +1,6 @@
 """All that is concluded from the stored audit of a model, and of the models that were audited with it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -131,6 +131,11 @@ def strongest_shared_suspect(group: Sequence[Audit]) -> SharedSuspect | None:
             if len(results) == len(group) and suspect.cue.shown_by == "flips":
                 shared.append(SharedSuspect(suspect=suspect, relied_on_by=audit, results=results))
     return min(shared, key=lambda each: _gravest_first(each.suspect), default=None)
+
+
+def are_on_the_same_images(group: Iterable[Audit]) -> bool:
+    """A repaired model is not tested on the images that made its repair."""
+    return len({audit.checks.leaks.left_out if audit.checks.leaks else frozenset() for audit in group}) == 1
 
 
 def model_groups(results: Results, only: Sequence[str] | None = None, images: bool = True) -> list[list[Audit]]:

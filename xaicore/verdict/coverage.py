@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from xaicore.records import Gap
 from xaicore.records.audits import REVISION
+from xaicore.records.concerns import on_the_right_images
 from xaicore.verdict.audits import Audit
 from xaicore.words import joined, plural, quoted
 
@@ -104,12 +105,16 @@ def _gap(kind: str, classes: str, gaps: Sequence[Gap]) -> str:
     return sentences[kind]
 
 
+def is_complete(audit: Audit) -> bool:
+    return not any(untested(audit))
+
+
 def untested(audit: Audit) -> Iterator[str]:
     """Say each thing that keeps the audit from being complete."""
     names = audit.classifier.classes
     if audit.checks.missing:
         yield f"The search for {joined(_CHECKS[kind] for kind in audit.checks.missing)} has yet to run."
-    audited = {each.label for each in audit.classes}
+    audited = {each.label for each in on_the_right_images(audit.classes, audit.checks)}
     missing = [name for label, name in enumerate(names) if label not in audited]
     if missing:
         named = quoted(missing, _CLASSES_NAMED)

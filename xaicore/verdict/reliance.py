@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from xaicore.records import CueResult, cue_words
-from xaicore.verdict.audits import Audit, Suspect, accuracy_beyond_cue, strongest_shared_suspect
+from xaicore.verdict.audits import Audit, Suspect, accuracy_beyond_cue, are_on_the_same_images, strongest_shared_suspect
 from xaicore.words import Statement, joined, paragraph, percent, plural
 
 
@@ -61,11 +61,14 @@ def tell_of_box(cue: CueResult, class_name: str) -> Statement:
 
 def _accuracies(group: Sequence[Audit]) -> str:
     accuracies = joined(f"{audit.name} gets {audit.accuracy.briefly}" for audit in group)
-    return f"On the test images as they are, {accuracies}."
+    caveat = (
+        "" if are_on_the_same_images(group) else " Each is tested only on images that it has not met, so these differ."
+    )
+    return f"On the test images as they are, {accuracies}.{caveat}"
 
 
 def compare(group: Sequence[Audit]) -> list[str]:
-    """Say how several models fare, on the same images and under the gravest cue of any."""
+    """Say how several models fare, as the images are and under the gravest cue of any."""
     shared = strongest_shared_suspect(group)
     if shared is None:
         return [_accuracies(group)]

@@ -1,9 +1,10 @@
 """Whether a repair helped, and what it changed, in sentences."""
 
 import shlex
+from collections.abc import Collection
 
 from xaicore.records.repairs import Change, Repair
-from xaicore.verdict import fitness
+from xaicore.verdict import coverage, fitness
 from xaicore.verdict.audits import Audit
 from xaicore.words import paragraph, percent, plural
 
@@ -37,6 +38,10 @@ def shortfalls(audit: Audit) -> list[str]:
     for label, cue in audit.suspects:
         if cue.level == "fault" and (label, cue.id) not in repaired:
             found.append(f"It leans on another shortcut for “{audit.classifier.classes[label]}”: {cue.name}.")
+    for concern in audit.concerns:
+        had_a_cue = any(label == concern.label for label, _ in repaired)
+        if concern.topic in ("chance", "recall") and (concern.level == "fault" or had_a_cue):
+            found.append(fitness.title(audit, concern))
     return list(dict.fromkeys(found))
 
 
@@ -44,6 +49,8 @@ def headline(audit: Audit) -> str:
     original = _repair(audit).original
     if shortfalls(audit):
         return f"The repair of {original} did not help enough."
+    if not coverage.is_complete(audit):
+        return f"The repair of {original} seems to have worked, but not every test of the new model could run."
     return f"The repair of {original} has worked."
 
 
@@ -59,21 +66,36 @@ def effect(audit: Audit, change: Change) -> str:
 
 def method(audit: Audit) -> str:
     repair = _repair(audit)
-    kind = "training images" if repair.has_own_training_images else "images that were set aside from the test images"
+    judges = plural(repair.accuracy_after.images, "test image")
+    aside = f" Of those, {repair.set_aside:,} were set aside from the test images." if repair.set_aside else ""
     return (
-        f"The {repair.way} was trained on {repair.trained_on:,} {kind}, with each cue spread evenly over all classes. "
-        f"Both models were then measured on the same {plural(repair.accuracy_after.images, 'test image')}, which "
+        f"The {repair.way} was trained on {repair.trained_on:,} images, with each cue spread evenly over all "
+        f"classes.{aside} Both models were then measured on the same {judges}, which "
         f"played no part in that. On those images as they are, where a shortcut still pays, the accuracy went from "
         f"{percent(repair.accuracy_before.share)} to {percent(repair.accuracy_after.share)}."
     )
 
 
+def _beyond_repair(audit: Audit, topics: Collection[str]) -> str:
+    """Say what to do about the faults of those topics, and about classes from different sources."""
+    concerns = [
+        each for each in audit.concerns if each.kind == "source" or (each.level == "fault" and each.topic in topics)
+    ]
+    sentences = (text for each in concerns for text in (fitness.title(audit, each), fitness.remedy(audit, each)))
+    return paragraph("The following cannot be trained away.", *dict.fromkeys(sentences)) if concerns else ""
+
+
+def conclusion(audit: Audit) -> str:
+    """Say how the repair that made this model went, and what is left to do."""
+    return paragraph(headline(audit), *shortfalls(audit), _beyond_repair(audit, ["leak"]))
+
+
 def why_not(audit: Audit) -> str:
     """Say why a model was not repaired."""
     doubts = [concern.address for concern in audit.concerns if concern.topic == "cue"]
-    offer = f"To train a doubt away, name it: {shlex.join(['--cue', *doubts])}" if doubts else ""
-    others = [each for each in audit.concerns if each.level == "fault" or each.kind == "source"]
-    if not others:
-        return paragraph("No shortcut was found to be at fault, so the model is left alone.", offer)
-    steps = dict.fromkeys(fitness.remedy(audit, concern) for concern in others)
-    return paragraph("What was found cannot be trained away, so no checkpoint was written.", *steps, offer)
+    return paragraph(
+        "No shortcut was found to be at fault, so the model is left alone.",
+        "" if coverage.is_complete(audit) else "That does not clear it, since not every test could run.",
+        _beyond_repair(audit, ["leak", "chance", "recall"]),
+        f"To train a doubt away, name it: {shlex.join(['--cue', *doubts])}" if doubts else "",
+    )
