@@ -3,6 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import safetensors.torch
 import timm
@@ -10,9 +11,12 @@ import torch
 
 import xaicore
 from tests import toys
+from xaicore.audit.interventions.mark import FixedMark
+from xaicore.audit.pictures import Picture, Piece
 from xaicore.errors import Stopped
 from xaicore.models import checkpoint_writing
 from xaicore.progress import silent
+from xaicore.repair.evening import Cue, Evener
 from xaicore.repair.pool import Pool
 from xaicore.repair.training import Training
 
@@ -62,6 +66,20 @@ def test_a_training_that_is_stopped_goes_on_to_the_same_weights(tmp_path):
     resumed, _ = training(tmp_path / "stopped.pt", progress).run()
     assert steps[:50] == list(range(1, 51))
     torch.testing.assert_close(resumed, training(tmp_path / "whole.pt").run()[0])
+
+
+def test_a_mark_is_also_spread_in_the_forms_that_the_audit_does_not_hold():
+    """The audit holds the white middle of a badge. Each badge has a rim of its own shade."""
+    middle = np.zeros((32, 32, 3), bool)
+    middle[10:14, 10:14] = True
+    pictures = [Picture(str(n), n % 2, np.zeros((32, 32, 3), np.float32)) for n in range(80)]
+    for n, picture in enumerate(pictures[::2]):
+        picture.pixels[8:16, 8:16], picture.pixels[middle] = (n + 1) / 50, 1
+    fields = {"words": "mark", "band_spreads": np.ones(3), "template": np.ones(48), "limit": 0.1}
+    mark = FixedMark.of([Piece(pictures[0], middle)], **fields)
+    versions = Evener([Cue(0, mark)], np.zeros(3), None, np.random.default_rng(0)).versions(pictures)
+    assert all(each.with_cue.pixels[middle].min() == 1 for each in versions)
+    assert len({each.with_cue.pixels[8, 8, 0] for each in versions[1::2]}) > 10
 
 
 FORMS = {
