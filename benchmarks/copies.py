@@ -26,6 +26,7 @@ from xaicore.checks.leaks import LeakSearch
 from xaicore.data import dataset as datasets
 from xaicore.data.locate import folder_of, list_source
 from xaicore.progress import silent
+from xaicore.records.repairs import Used
 
 DATASETS = ("mstar", "eurosat-rgb", "ucmerced", "stl10")
 EDITS = ("resized", "recompressed", "flipped", "cropped", "all four")
@@ -72,8 +73,8 @@ def checked(folder: Path) -> tuple[datasets.Dataset, of_dataset.Families]:
         os.environ["XAIBENCH_CACHE"] = cache
         dataset = datasets.build(list_source(str(folder)), training=False)
         families = of_dataset.families(dataset, silent)
-        search = LeakSearch(dataset, families, has_our_head=False)
-        search.result(np.ones(len(dataset.test)))
+        search = LeakSearch(dataset, families, has_our_head=False, repair=Used())
+        search.result(np.ones(len(dataset.test)), dataset.classes)
         search.pairs()
         sources.find(dataset, dataset.classes)
     return dataset, families

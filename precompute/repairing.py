@@ -21,7 +21,6 @@ from xaicore.models.origins import Origin
 from xaicore.store.reader import Results
 from xaicore.verdict import coverage, repairs
 from xaicore.verdict.audits import Audit, model_groups
-from xaicore.words import paragraph
 
 Result = Literal["repaired", "left alone", "did not help", "cannot be trained away", "incomplete", "unfinished"]
 
@@ -42,8 +41,8 @@ class RepairOutcome:
         return (self.after or self.before).outcome
 
     def __repr__(self) -> str:
-        labels = f"{self.labels} lists the images without those that leak. Give it as --data." if self.labels else ""
-        return f"{self.after or self.before!r}\n\n{paragraph(self.sentence, labels)}"
+        labels = f"\n{self.labels} lists the images without those that leak. Give it as --data." if self.labels else ""
+        return f"{self.after or self.before!r}\n\n{self.sentence}{labels}"
 
     def _repr_html_(self) -> str | None:
         return (self.after or self.before)._repr_html_()

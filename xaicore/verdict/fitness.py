@@ -87,7 +87,7 @@ def remedy(audit: Audit, concern: Concern) -> str:
     leaks = audit.checks.leaks
     by_group = ", split the images so that no group lies on both sides" if leaks and leaks.grouped else ""
     return {
-        "leak": f"Take the leaked images out of the test set{by_group}, and check again. {_HOW_TO_LIST}",
+        "leak": f"Take the leaked images out of the test set{by_group}, and check again.",
         "chance": (
             "Make sure that this is the right checkpoint, and that it gets its images as in training (--size, --mean, "
             "--std and --classes). If so, train it further."
@@ -102,7 +102,8 @@ def remedy(audit: Audit, concern: Concern) -> str:
 def step(audit: Audit, concern: Concern) -> str:
     """Say what to do about a concern."""
     accept = f"(Its owner may accept this instead: {shlex.join(['--accept', concern.address])})"
-    return paragraph(remedy(audit, concern), accept if concern.level == "doubt" else "")
+    listing = _HOW_TO_LIST if concern.topic == "leak" else ""
+    return paragraph(remedy(audit, concern), listing, accept if concern.level == "doubt" else "")
 
 
 def next_step(audit: Audit) -> str:

@@ -76,26 +76,27 @@ def method(audit: Audit) -> str:
     )
 
 
-def _beyond_repair(audit: Audit, topics: Collection[str]) -> str:
-    """Say what to do about the faults of those topics, and about classes from different sources."""
-    concerns = [
-        each for each in audit.concerns if each.kind == "source" or (each.level == "fault" and each.topic in topics)
+def _beyond_repair(audit: Audit, topics: Collection[str]) -> list[str]:
+    """Return lines on what to do about the faults of those topics, and about classes from different sources."""
+    lines = [
+        f"  {fitness.title(audit, each)} {fitness.remedy(audit, each)}"
+        for each in audit.concerns
+        if each.topic == "source" or (each.level == "fault" and each.topic in topics)
     ]
-    sentences = (text for each in concerns for text in (fitness.title(audit, each), fitness.remedy(audit, each)))
-    return paragraph("The following cannot be trained away.", *dict.fromkeys(sentences)) if concerns else ""
+    return ["This cannot be trained away:", *lines] if lines else []
 
 
 def conclusion(audit: Audit) -> str:
     """Say how the repair that made this model went, and what is left to do."""
-    return paragraph(headline(audit), *shortfalls(audit), _beyond_repair(audit, ["leak"]))
+    return "\n".join([paragraph(headline(audit), *shortfalls(audit)), *_beyond_repair(audit, ["leak"])])
 
 
 def why_not(audit: Audit) -> str:
     """Say why a model was not repaired."""
     doubts = [concern.address for concern in audit.concerns if concern.topic == "cue"]
-    return paragraph(
+    reason = paragraph(
         "No shortcut was found to be at fault, so the model is left alone.",
         "" if coverage.is_complete(audit) else "That does not clear it, since not every test could run.",
-        _beyond_repair(audit, ["leak", "chance", "recall"]),
         f"To train a doubt away, name it: {shlex.join(['--cue', *doubts])}" if doubts else "",
     )
+    return "\n".join([reason, *_beyond_repair(audit, ["leak", "chance", "recall"])])
