@@ -18,7 +18,7 @@ run: setup
 
 test: setup
 	sh tests/browser/get-chromium.sh
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(OPTIONS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(OPTIONS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -100,7 +100,7 @@ def test_batches_shrink_when_memory_runs_out():
         ("convnext_atto", {}),
         ("vit_tiny_patch16_224", {"img_size": 32, "depth": 2}),
         ("focalnet_tiny_srf", {}),
-        ("vgg11", {}),
+        ("vgg11", {"mlp_ratio": 0.01}),
     ],
 )
 def test_tuning_keeps_the_function_and_randomising_reaches_every_weight(name, options):
