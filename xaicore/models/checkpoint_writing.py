@@ -57,7 +57,7 @@ def _in_its_form(checkpoint: Path, weights: State) -> Any:
     """Return all that the file holds, with the new weights wherever it has the model, in its own names and types."""
     saved = checkpoint_files.load(checkpoint)
     states = checkpoint_files.states_in(saved)
-    for name, state, key in checkpoints.places(checkpoint_files.read(checkpoint), weights):
+    for name, state, key in checkpoints.places(states, weights):
         states[state][key] = weights[name].to(states[state][key].dtype)
     return saved
 

@@ -53,8 +53,8 @@ def _plainly_named(saved: State, wanted: State) -> State:
     return {key.replace(_COMPILED_PREFIX, ""): tensor for key, tensor in renamed.items()}
 
 
-def _candidates(checkpoint: Checkpoint, wanted: State) -> Iterator[_Candidate]:
-    for state_key, saved in checkpoint.states.items():
+def _candidates(states: dict[str, State], wanted: State) -> Iterator[_Candidate]:
+    for state_key, saved in states.items():
         state = _plainly_named(saved, wanted)
         prefixes = _prefixes(state, wanted)
         others = {key: tensor for key, tensor in state.items() if not key.startswith(tuple(prefixes))}
@@ -111,12 +111,12 @@ def _choose_location(locations: list[str]) -> str:
     return locations[0]
 
 
-def places(checkpoint: Checkpoint, wanted: State) -> Iterator[tuple[str, str, str]]:
+def places(states: dict[str, State], wanted: State) -> Iterator[tuple[str, str, str]]:
     """Give the name of each of the model's weights, with the key of a state dict that holds it and its key there.
 
     Averaged weights count as the model's too. Another network in the file, such as a teacher, does not.
     """
-    fitting = [candidate for candidate in _candidates(checkpoint, wanted) if not _mismatch(candidate, wanted)]
+    fitting = [candidate for candidate in _candidates(states, wanted) if not _mismatch(candidate, wanted)]
     has_a_usual_one = any(candidate.location in _USUAL_LOCATIONS for candidate in fitting)
     for candidate in fitting:
         if not has_a_usual_one or candidate.location in _USUAL_LOCATIONS or is_averaged(candidate.location):
@@ -128,7 +128,7 @@ def load_into(model: nn.Module, checkpoint: Checkpoint, name: str) -> tuple[str,
     wanted = model.state_dict()
     fitting: dict[str, State] = {}
     mismatches = []
-    for candidate in _candidates(checkpoint, wanted):
+    for candidate in _candidates(checkpoint.states, wanted):
         mismatch = _mismatch(candidate, wanted)
         if mismatch:
             mismatches.append(mismatch)
