@@ -43,7 +43,7 @@ def test_an_object_that_varies_is_a_fault(tmp_path):
 def test_on_scans_the_model_must_not_know_the_class_without_the_object(tmp_path):
     *_, audit = audited(tmp_path, cheats.scan, "tests.audit.cheats:minds_the_surround")
     measured = {each.label: cue.without_object for each in audit.classes for cue in each.cues if cue.without_object}
-    assert measured[2][:3] == ("scan", 1, True)
+    assert measured[2] == ("scan", 1, True, pytest.approx(0.96, abs=0.05))
     assert (audit.outcome != "passes", suspects(audit)[0][0]) == (True, "red")
 
 
